@@ -1,0 +1,8 @@
+"""Reading the answer out of a completion, so that equal answers cast equal votes."""
+
+from earlyvote.voting.reading.reader import Kind, Reader, Reading, read_answer, shows_letters
+
+__all__ = ["VERSION", "Kind", "Reader", "Reading", "read_answer", "shows_letters"]
+
+VERSION = 1
+"""Part of the reuse key. Raise it whenever a completion would read differently."""
