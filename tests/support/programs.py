@@ -4,6 +4,8 @@ import asyncio
 import os
 import pwd
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -45,7 +47,9 @@ def from_conda_forge(package, version):
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):
             if not finished.exists():
-                asyncio.run(_install(f"{package} {version}.*", prefix))
+                print(f"Installing {package} {version} from conda-forge into {prefix}", file=sys.stderr)
+                with ThreadPoolExecutor() as thread:  # The caller may be inside an event loop.
+                    thread.submit(asyncio.run, _install(f"{package} {version}.*", prefix)).result()
                 finished.touch()
     finally:
         os.umask(umask)
