@@ -1,0 +1,97 @@
+"""A file of labels, each with an optional description."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from earlyvote.files.grid import HEADER_SEARCH_ROWS, Grid, find_header, grid_records
+from earlyvote.files.source import Source
+from earlyvote.models.cells import as_text, is_blank
+from earlyvote.models.rows import header_key
+from earlyvote.voting.errors import InputError
+
+_LABEL_HEADERS = (
+    "label",
+    "labels",
+    "choice",
+    "choices",
+    "category",
+    "class",
+    "intent",
+    "标签",
+    "类别",
+    "name",
+    "code",
+    "id",
+)
+_DESCRIPTION_HEADERS = ("description", "descriptions", "definition", "meaning", "desc", "描述", "说明")
+_HEADERS = {*_LABEL_HEADERS, *_DESCRIPTION_HEADERS}
+
+# A colon needs its space, so that labels such as "billing:refund" and "10:30" stay whole.
+_COLON = re.compile(r": |：|:$")
+
+Entry = tuple[str, Any, Any]
+
+
+def read_choices(path: Path | str, encoding: str = "utf-8") -> dict[str, str]:
+    """Each label and its description ("" where it has none), in the file's order."""
+    source = Source(path, _HEADERS, encoding, None, None)
+    choices: dict[str, str] = {}
+    with source.named_errors():
+        for location, given, description in _entries(source):
+            if isinstance(given, (list, dict)) or not (label := as_text(given).strip()):
+                raise InputError(
+                    f"{location}: the label is empty or is not text. Fill it in, or delete the row."
+                )
+            if label in choices:
+                raise InputError(f"{location}: the label {label!r} is listed twice. Delete one.")
+            choices[label] = as_text(description).strip()
+        if not choices:
+            raise InputError("there are no labels. List one a line.")
+    return choices
+
+
+def _entries(source: Source) -> Iterator[Entry]:
+    if source.format in ("csv", "tsv", "xlsx"):
+        yield from _grid_entries(source.grid(), ragged=source.format == "xlsx")
+        return
+    records = list(source.records())
+    for location, record in records:
+        if source.format == "txt":
+            label, *rest = record.split("\t", 1) if "\t" in record else _COLON.split(record, 1)
+            yield location, label, "".join(rest)
+        elif not isinstance(record, dict):
+            yield location, record, None
+        elif len(records) == 1 and not set(map(header_key, record)) <= _HEADERS:
+            yield from ((location, label, description) for label, description in record.items())
+        else:
+            yield _named_entry(location, record)
+
+
+def _grid_entries(grid: Grid, *, ragged: bool) -> Iterator[Entry]:
+    rows = list(grid)
+    header = find_header([cells for _, cells in rows[:HEADER_SEARCH_ROWS]], _HEADERS)
+    is_first = all(is_blank(cell) for _, cells in rows[: header.position] for cell in cells)
+    # Further down a bare list, "name" or "code" is one of the labels.
+    if header.known > 1 or (header.known and is_first):
+        yield from (_named_entry(*each) for each in grid_records(iter(rows), _HEADERS, ragged=ragged))
+        return
+    for location, cells in rows:
+        if not all(map(is_blank, cells)):
+            yield (
+                location,
+                cells[0],
+                ", ".join(as_text(cell).strip() for cell in cells[1:] if not is_blank(cell)),
+            )
+
+
+def _named_entry(location: str, record: Mapping[str, Any]) -> Entry:
+    cells = {header_key(name): value for name, value in record.items()}
+    label = cells.pop(next((key for key in (*_LABEL_HEADERS, *cells) if key in cells), ""), None)
+    others = [key for key in cells if key != "id"]
+    return (
+        location,
+        label,
+        next((cells[key] for key in (*_DESCRIPTION_HEADERS, *others) if key in cells), None),
+    )
