@@ -58,7 +58,7 @@ def _create() -> None:
 
 
 def _pip(*arguments: str, quiet: bool = False) -> bool:
-    options = ["--quiet", "--disable-pip-version-check"]
+    options = ["-qq", "--disable-pip-version-check"]
     return run("python", "-m", "pip", "install", *options, *arguments, quiet=quiet) == 0
 
 
