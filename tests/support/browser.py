@@ -17,9 +17,7 @@ from tests.support.programs import AS_ROOT, version_text
 
 SETTING = "EARLYVOTE_TEST_CHROMIUM"
 NAMES = ["chromium", "chromium-browser", "google-chrome"]
-MISSING = (
-    f"No working Chromium: `python scripts/dev.py test` tries to install one, or set {SETTING}."
-)
+MISSING = f"No working Chromium: `python scripts/dev.py test` tries to install one, or set {SETTING}."
 
 
 def _candidates():
