@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from earlyvote.models.cells import (
@@ -94,16 +95,22 @@ def to_rows(
     A row without an id gets its number, counted from `first_number`.
     """
     seen: set[str] = set()
-    headers: tuple[str, ...] | None = None
+    all_headers: set[str] = set()
+
+    @lru_cache(maxsize=256)
+    def roles_of(headers: tuple[str, ...]) -> _Roles:
+        all_headers.update(headers)
+        if len(all_headers) > MAX_COLUMNS:
+            raise InputError(f"the rows have more than {MAX_COLUMNS:,} different columns. Remove some.")
+        return _find_roles(headers, layout)
+
     for number, (location, record) in enumerate(records, first_number):
         try:
             if number > MAX_ROWS:
                 raise InputError(f"a job holds at most {MAX_ROWS:,} rows. Split the input.")
             if type(record) is not dict:
                 record = _as_record(record, layout)
-            if headers != (headers := tuple(record)):
-                roles = _find_roles(headers, layout)
-            row = _row(record, roles, number)
+            row = _row(record, roles_of(tuple(record)), number)
             if (key := str(row.id)) in seen:
                 raise InputError(
                     f"duplicate id {row.id!r}: an earlier row has it too. "
@@ -134,22 +141,27 @@ def _as_record(record: object, layout: Layout) -> Mapping[str, Any]:
 
 
 def _find_roles(headers: tuple[str, ...], layout: Layout) -> _Roles:
-    if len(headers) > MAX_COLUMNS:
-        raise InputError(
-            f"there are {len(headers):,} columns, and the limit is {MAX_COLUMNS:,}. Remove some."
-        )
-    found = {role: _find(name or role, headers) for role, name in layout.named.items()}
+    keys = [header_key(str(header)) for header in headers]
+
+    def find(name: str) -> str | None:
+        wanted = header_key(name)
+        matches = [header for header, key in zip(headers, keys, strict=True) if key == wanted]
+        if len(matches) > 1:
+            raise InputError(f"the columns {matches[0]!r} and {matches[1]!r} both mean {name!r}. Rename one.")
+        return matches[0] if matches else None
+
+    found = {role: find(name or role) for role, name in layout.named.items()}
     for role, name in layout.named.items():
         if name and found[role] is None:
             raise _missing(name, headers, f"Check --{role}-column.")
     templated = set()
     for name in layout.template_columns:
         if found.get(header_key(name)) is None and header_key(name) != "id":
-            if (header := _find(name, headers)) is None:
+            if (header := find(name)) is None:
                 raise _missing(name, headers, "The prompt template uses it.")
             templated.add(header)
     question = found["question"]
-    messages = _find("messages", headers) if question is None and not layout.template_columns else None
+    messages = find("messages") if question is None and not layout.template_columns else None
     if layout.needs_question and question is None and messages is None:
         raise _missing("question", headers, "Name the one that holds the questions with --question-column.")
     taken = {*found.values(), messages} - templated
@@ -157,14 +169,6 @@ def _find_roles(headers: tuple[str, ...], layout: Layout) -> _Roles:
     return _Roles(
         question, found["id"], found["choices"], found["gold"], messages, others, layout.needs_question
     )
-
-
-def _find(name: str, headers: tuple[str, ...]) -> str | None:
-    key = header_key(name)
-    matches = [header for header in headers if header_key(str(header)) == key]
-    if len(matches) > 1:
-        raise InputError(f"the columns {matches[0]!r} and {matches[1]!r} both mean {name!r}. Rename one.")
-    return matches[0] if matches else None
 
 
 def _missing(name: str, headers: tuple[str, ...], cure: str) -> InputError:
@@ -202,8 +206,8 @@ def _question(value: Any) -> str:
         if isinstance(as_data(value), (list, dict)):
             raise InputError("the question must be text, not a list or an object.")
         value = as_text(value)
-    # Saving a file on Windows must not change its prompts, or they would be bought again.
-    return str(value).replace("\r\n", "\n")
+    # Windows line ends and stray spaces must not change a prompt, or it would be bought again.
+    return str(value).replace("\r\n", "\n").strip()
 
 
 def _id(value: Any, number: int) -> str | int:

@@ -61,12 +61,20 @@ def _entries(source: Source) -> Iterator[Entry]:
         if source.format == "txt":
             label, *rest = record.split("\t", 1) if "\t" in record else _COLON.split(record, 1)
             yield location, label, "".join(rest)
-        elif not isinstance(record, dict):
-            yield location, record, None
-        elif len(records) == 1 and not set(map(header_key, record)) <= _HEADERS:
-            yield from ((location, label, description) for label, description in record.items())
         else:
-            yield _named_entry(location, record)
+            yield from _json_entries(location, record, alone=len(records) == 1)
+
+
+def _json_entries(location: str, value: Any, *, alone: bool) -> Iterator[Entry]:
+    if not isinstance(value, dict):
+        yield location, value, None
+    elif alone and len(value) == 1 and isinstance(inner := next(iter(value.values())), (list, dict)):
+        for item in inner if isinstance(inner, list) else [inner]:  # {"labels": ...}
+            yield from _json_entries(location, item, alone=item is inner)
+    elif alone and not set(map(header_key, value)) <= _HEADERS:
+        yield from ((location, label, description) for label, description in value.items())
+    else:
+        yield _named_entry(location, value)
 
 
 def _grid_entries(grid: Grid, *, ragged: bool) -> Iterator[Entry]:

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -40,8 +39,7 @@ def find_dialect(path: Path, encoding: str, wanted: Collection[str], usual: str)
     with open_text(path, encoding) as file:
         sample = file.read(_SAMPLE_CHARS)
     dialects = [_try(separator, sample, wanted) for separator in dict.fromkeys(usual + ",;\t|")]
-    best = max(dialects, key=lambda each: (each.header.known, each.header.width > 1, -each.header.position))
-    return best
+    return max(dialects, key=lambda each: (each.header.known, each.header.width > 1, -each.header.position))
 
 
 def read_delimited(path: Path, encoding: str, dialect: Dialect) -> Grid:

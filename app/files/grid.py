@@ -1,7 +1,7 @@
 """What CSV and spreadsheets share: a grid of cells, with a header row somewhere near the top."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 from earlyvote.models.cells import as_text, is_blank
@@ -15,29 +15,36 @@ _LONGEST_HEADER = 200
 
 
 class Header(NamedTuple):
-    """A candidate for the header row. The greater is the likelier."""
+    """A candidate for the header row."""
 
     known: int
     """How many of its cells are wanted headers."""
     width: int
+    """How many of its cells are filled."""
     position: int
 
 
+_NO_HEADER = Header(0, 0, 0)
+
+
 def find_header(top: Iterable[Sequence[Any]], wanted: Collection[str]) -> Header:
-    """The first row that names wanted columns; failing that, the first of the widest rows."""
-    best = Header(0, 0, 0)
-    width_above = 0
-    for position, cells in enumerate(top):
-        names = [cell for cell in cells if not is_blank(cell)]
-        keys = {header_key(name[:_LONGEST_HEADER]) for name in names if isinstance(name, str)}
-        row = Header(len(keys.intersection(wanted)), len(names), position)
-        # A label that happens to be "question", in a row as wide as the one above, is data.
-        if row.known > 1 or (row.known and row.width > max(width_above, 1)):
-            return row
-        if not best.known and (row.width > best.width or (row.known and row.width == 1 >= width_above)):
-            best = row if row.width == 1 else row._replace(known=0)
-        width_above = row.width
-    return best
+    """The row that names wanted columns; failing that, the first of the widest rows."""
+    rows = [_candidate(cells, wanted, position) for position, cells in enumerate(top)]
+    found = None
+    for above, row in pairwise([_NO_HEADER, *rows]):
+        if found is None:
+            # A label that happens to be "question", in a row as wide as the one above, is data.
+            if row.known > 1 or (row.known and (row.width > above.width or above.width == 1)):
+                found = row
+        elif row.width > found.width and row.known > (0 if found.width == 1 else found.known):
+            found = row  # What came before was a title or a note, such as "Question".
+    return found or max(rows, key=lambda row: row.width, default=_NO_HEADER)._replace(known=0)
+
+
+def _candidate(cells: Sequence[Any], wanted: Collection[str], position: int) -> Header:
+    names = [cell for cell in cells if not is_blank(cell)]
+    keys = {header_key(name[:_LONGEST_HEADER]) for name in names if isinstance(name, str)}
+    return Header(len(keys.intersection(wanted)), len(names), position)
 
 
 def grid_records(

@@ -74,8 +74,9 @@ class _Window:
             except json.JSONDecodeError as error:
                 cut_by_window = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
                 if not (cut_by_window and self._widen()):
+                    cause = error.msg.removesuffix(" at").removesuffix(" starting")
                     raise InputError(
-                        f"{location}: this is not valid JSON ({error.msg.removesuffix(' at')}). Repair or delete it."
+                        f"{location}: this is not valid JSON ({cause}). Repair or delete it."
                     ) from None
             except RecursionError:
                 raise InputError(

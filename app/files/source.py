@@ -20,6 +20,7 @@ from earlyvote.models.cells import as_data, is_blank
 from earlyvote.models.rows import header_key
 from earlyvote.voting.errors import InputError
 
+_WRAPPERS = ("questions", "data", "rows", "records", "items", "results")
 _NAME_THE_FORMAT = f"name the format with --format ({', '.join(INPUT_FORMATS)})."
 
 
@@ -27,7 +28,7 @@ class Source:
     """Can be read more than once: a pipe is first copied to a scratch file, which goes with this object."""
 
     def __init__(
-        self, path: Path | str, wanted: Collection[str], encoding: str, format: str | None, sheet: str | None
+        self, path: Path | str, wanted: set[str], encoding: str, format: str | None, sheet: str | None
     ) -> None:
         self.name = "standard input" if is_standard_stream(path) else str(path)
         self._given, self._wanted, self._encoding, self._sheet = path, wanted, encoding, sheet
@@ -101,9 +102,9 @@ class Source:
         """The rows of a lone object such as {"questions": [...]}; anything else as it is."""
         first = list(islice(values, 2))
         if len(first) == 1 and isinstance(lone := first[0][1], dict):
-            lists = [value for value in lone.values() if isinstance(value, list)]
-            if len(lists) == 1 and not any(header_key(key) in self._wanted for key in lone):
-                return ((f"item {number}", item) for number, item in enumerate(lists[0], 1))
+            for key in _WRAPPERS:
+                if isinstance(lone.get(key), list) and self._wanted.isdisjoint(map(header_key, lone)):
+                    return ((f"item {number}", item) for number, item in enumerate(lone[key], 1))
         return chain(first, values)
 
 

@@ -1,5 +1,6 @@
 """Text files: decoding them, and reading a question a line."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,14 +19,14 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         "".encode(encoding)
     except LookupError:
         raise InputError(f"--encoding {encoding} is unknown. Try utf-8, cp1252, gb18030 or utf-16.") from None
-    with path.open(encoding=encoding, newline="") as file:
+    with path.open("rb") as raw, io.TextIOWrapper(raw, encoding, newline="") as file:
         try:
             if file.read(1) != "\ufeff":
                 file.seek(0)
             yield file
         except UnicodeError as error:
             unread = len(error.object) - error.start if isinstance(error, UnicodeDecodeError) else None
-            line = 1 if unread is None else _line_at(path, file.buffer.tell() - unread)
+            line = 1 if unread is None else _line_at(path, raw.tell() - unread)
             raise InputError(
                 f"line {line}: the bytes are not {encoding.upper()}. Save the file as UTF-8, or name its "
                 "encoding, such as --encoding cp1252, --encoding gb18030 or --encoding utf-16."

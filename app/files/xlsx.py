@@ -13,6 +13,7 @@ from typing import IO, Any
 import openpyxl
 import xlsxwriter
 from openpyxl.utils.escape import unescape
+from xlsxwriter.exceptions import FileCreateError
 
 from earlyvote.files.grid import HEADER_SEARCH_ROWS, Grid, find_header
 from earlyvote.files.streams import flat_value, valid_text
@@ -44,22 +45,29 @@ def read_sheet(path: Path, wanted: Collection[str], sheet: str | None) -> Grid:
 def write_sheet(file: IO[bytes], columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
     if len(columns) > MAX_SHEET_COLUMNS:
         raise InputError(f"Excel holds at most {MAX_SHEET_COLUMNS:,} columns. {_USE_ANOTHER}")
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book,
-    ):
-        sheet = book.add_worksheet("results")
-        sheet.freeze_panes(1, 0)
-        bold = book.add_format({"bold": True})
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with xlsxwriter.Workbook(
+                file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+            ) as book:
+                _fill(book, columns, records)
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError, such as a full disk
+
+
+def _fill(book: Any, columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
+    sheet = book.add_worksheet("results")
+    sheet.freeze_panes(1, 0)
+    bold = book.add_format({"bold": True})
+    for index, name in enumerate(columns):
+        sheet.set_column(index, index, min(max(len(name) + 2, 12), 40))
+        sheet.write_string(0, index, valid_text(name), bold)
+    for row, record in enumerate(records, 1):
+        if row >= MAX_SHEET_ROWS:
+            raise InputError(f"Excel holds at most {MAX_SHEET_ROWS - 1:,} rows. {_USE_ANOTHER}")
         for index, name in enumerate(columns):
-            sheet.set_column(index, index, min(max(len(name) + 2, 12), 40))
-            sheet.write_string(0, index, valid_text(name), bold)
-        for row, record in enumerate(records, 1):
-            if row >= MAX_SHEET_ROWS:
-                raise InputError(f"Excel holds at most {MAX_SHEET_ROWS - 1:,} rows. {_USE_ANOTHER}")
-            for index, name in enumerate(columns):
-                if (value := flat_value(record.get(name))) is not None:
-                    _write_cell(sheet, row, index, name, value)
+            if (value := flat_value(record.get(name))) not in (None, ""):
+                _write_cell(sheet, row, index, name, value)
 
 
 def _write_cell(sheet: Any, row: int, index: int, name: str, value: str | float) -> None:
