@@ -90,7 +90,9 @@ def _message(given: dict[str, Any]) -> dict[str, str]:
         texts = [part for part in parts if isinstance(part, str)]
         content = "\n".join(texts) if len(texts) == len(parts) else None
     if not isinstance(content, str):
-        raise InputError("a message's content is not text. Images, audio and files cannot be sent.")
+        raise InputError(
+            "a message's content is missing or is not text. Images, audio and files cannot be sent."
+        )
     name = {"name": as_text(given["name"])} if given.get("name") else {}
     return {"role": role, "content": content, **name}
 

@@ -65,7 +65,7 @@ def _try(separator: str, sample: str, wanted: Collection[str]) -> Dialect:
     top = _top(sample, separator, spaced=True)
     header = find_header(top, wanted)
     as_written = _top(sample, separator, spaced=False)[header.position :][:1]
-    if header.known and len(top[header.position]) == 1:
+    if header.known and all(len(cells) <= 1 for cells in top[: header.position + 1]):
         # With one column there is nothing to separate: a comma is part of the question.
         return Dialect(_NO_SEPARATOR, False, header)
     return Dialect(separator, any(cell.startswith(" ") for row in as_written for cell in row[1:]), header)

@@ -25,7 +25,7 @@ def read_parquet(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
             if len(set(names)) < len(names):
                 raise InputError("two columns have the same name. Rename one.")
-            for batch in table.iter_batches(_READ_ROWS, use_threads=False):
+            for batch in table.iter_batches(_batch_rows(table.metadata), use_threads=False):
                 for values in zip(*(_values(batch.column(name)) for name in names), strict=True):
                     number += 1
                     yield f"row {number}", dict(zip(names, values, strict=True))
@@ -53,6 +53,13 @@ def write_parquet(file: IO[bytes], columns: Sequence[str], records: Iterable[Map
                 writer.write_batch(
                     pa.record_batch(list(map(_array, pickle.load(scratch), types)), schema=schema)
                 )
+
+
+def _batch_rows(metadata: Any) -> int:
+    """Fewer rows at a time where they are long."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+    return min(_READ_ROWS, 1 + _GROUP_CHARS // max(row_bytes, 1))
 
 
 def _values(column: Any) -> list[Any]:

@@ -104,11 +104,11 @@ def _choose_sheet(sheets: list[Any], wanted: Collection[str], name: str | None) 
         return visible[0]
     tops = [[cells for _, cells in islice(_grid(sheet), HEADER_SEARCH_ROWS)] for sheet in visible]
     headers = [find_header(top, wanted) for top in tops]
-    scores = [(header.known, header.width > 0) for header in headers]
-    best = [sheet for sheet, score in zip(visible, scores, strict=True) if score == max(scores)]
-    if len(best) > 1 and max(scores)[0]:
-        raise InputError(f"several sheets could be meant ({_titles(best)}). Choose one with --sheet.")
-    return best[0]
+    tables = [sheet for sheet, header in zip(visible, headers, strict=True) if header.known]
+    if len(tables) > 1:
+        raise InputError(f"several sheets could be meant ({_titles(tables)}). Choose one with --sheet.")
+    filled = [sheet for sheet, header in zip(visible, headers, strict=True) if header.width]
+    return (tables or filled or visible)[0]
 
 
 def _titles(sheets: list[Any]) -> str:
