@@ -1,24 +1,36 @@
+"""The reader: one set of settings, applied to any number of completions."""
+
 import json
+import string
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from earlyvote.voting.errors import InputError
+from earlyvote.voting.reading.choice import Choices
+from earlyvote.voting.reading.final import Grammar, read_final, read_statement
+from earlyvote.voting.reading.json_values import find_json, read_json_text
+from earlyvote.voting.reading.kinds import GRAMMARS
+from earlyvote.voting.reading.prose import plain, without_reasoning
+from earlyvote.voting.reading.statements import Statement, statements
+from earlyvote.voting.reading.values import Reading, located, storable
+
+if TYPE_CHECKING:
+    from earlyvote.voting.reading.fields import Fields
 
 Kind = Literal["auto", "number", "choice", "boolean", "math", "text", "json"]
+KINDS = get_args(Kind)
 
-
-class Reading(NamedTuple):
-    key: str
-    shown: str
-    start: int
-    end: int
-
-
-def shows_letters(choices: Sequence[str]) -> bool:
-    return len(choices) <= 26 and not any(
-        len(label) == 1 and label.isalpha() and label.isascii() for label in choices
-    )
+_ANSWER = "Answer:"
+_LONGEST_REMEMBERED = 200
 
 
 class Reader:
+    """Reads completions of one kind. It is safe to share between threads.
+
+    `lettered` says whether the prompt listed the choices as A, B, ...; if not, a stray letter is no vote.
+    """
+
     def __init__(
         self,
         kind: Kind = "auto",
@@ -26,37 +38,143 @@ class Reader:
         schema: Mapping[str, Any] | None = None,
         lettered: bool = True,
     ) -> None:
-        self._schema = schema
-        self._labels = {label.casefold(): label for label in choices or ()}
-        if choices and lettered and shows_letters(choices):
-            self._labels |= {chr(97 + i): label for i, label in enumerate(choices)}
-        self.fields: tuple[str, ...] = tuple(schema["properties"]) if schema else ()
+        if kind not in KINDS:
+            raise InputError(f"Unknown kind {kind!r}. Use one of: {', '.join(KINDS)}.")
+        if schema is not None and (choices or kind not in ("auto", "json")):
+            raise InputError("A schema reads JSON objects, so it cannot go with choices or another kind.")
+        self._schema = None if schema is None else _fields(_schema_text(schema))
+        self._grammar = _grammar(kind, choices, lettered)
+        self.fields: tuple[str, ...] = self._schema.names if self._schema else ()
 
     def read(self, text: str) -> Reading | None:
-        shown = text.rpartition("Answer:")[2].strip()
-        key: str | None = shown.casefold()
+        """The final answer of a completion, or None when it casts no vote."""
+        # A tag inside a JSON string is data, not a reasoning block.
+        is_json = text.startswith("{") and "<" in text and read_json_text(text)
+        visible = text if is_json else without_reasoning(text)
+        if visible is None:
+            return None
         if self._schema:
-            try:
-                value = json.loads(shown)
-            except ValueError:
-                return None
-            if not self.accepts(value):
-                return None
-            key = json.dumps({k: json.dumps(v) for k, v in value.items()}, ensure_ascii=False, sort_keys=True)
-        elif self._labels:
-            key = self._labels.get(shown.casefold())
-            shown = key or ""
-        return Reading(key, shown, 0, len(text)) if key else None
+            return _read_fields(visible, self._schema, validate=True)
+        visible = visible.rstrip()
+        start = visible.rfind("\n") + 1
+        if not visible.startswith(_ANSWER, start):
+            start = 0
+        if len(visible) - start > _LONGEST_REMEMBERED:
+            return _read(visible, self._grammar)
+        found = _read_short(visible[start:], self._grammar)
+        return found and Reading(found.key, found.shown, found.start + start, found.end + start)
 
     def read_value(self, value: str) -> Reading | None:
-        return self.read(value)
+        """A bare gold value or correction, with the key of a completion that states it."""
+        if self._schema:
+            return _read_fields(value, self._schema, validate=False)
+        found = self.read(_ANSWER + value)
+        return found and found._replace(
+            start=max(found.start - len(_ANSWER), 0), end=found.end - len(_ANSWER)
+        )
 
     def accepts(self, value: object) -> bool:
-        import jsonschema
-
-        return jsonschema.Draft202012Validator(self._schema or {}).is_valid(value)  # type: ignore[arg-type]
+        """Whether a decoded object satisfies the schema. Without one, anything does."""
+        return self._schema is None or self._schema.accepts(value)
 
 
 def read_answer(text: str, kind: Kind = "auto", choices: Sequence[str] | None = None) -> str | None:
+    """The completion's final answer as a canonical string: equal answers give equal strings."""
     reading = Reader(kind, choices).read(text)
     return reading.key if reading else None
+
+
+def _grammar(kind: Kind, choices: Sequence[str] | None, lettered: bool) -> Grammar:
+    if isinstance(choices, str) or not all(isinstance(label, str) for label in choices or ()):
+        raise InputError("Choices must be a list of strings.")
+    if choices:
+        return _choices(tuple(choices), lettered)
+    if kind != "choice":
+        return GRAMMARS[kind]
+    if choices is not None or not lettered:
+        raise InputError("The kind 'choice' needs choices.")
+    # The options are in the question itself, so all there is to read is a letter.
+    return _choices(tuple(string.ascii_uppercase), False)
+
+
+@lru_cache(maxsize=256)
+def _choices(labels: tuple[str, ...], lettered: bool) -> Grammar:
+    return Choices(labels, lettered).grammar
+
+
+def _schema_text(schema: Mapping[str, Any]) -> str:
+    try:
+        return json.dumps({**schema})
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"The schema must be a JSON object: {error}") from None
+
+
+@lru_cache(maxsize=32)
+def _fields(schema: str) -> "Fields":
+    from earlyvote.voting.reading.fields import Fields
+
+    try:
+        return Fields(json.loads(schema))
+    except RecursionError:
+        raise InputError("The schema is nested too deeply.") from None
+
+
+def _read_fields(text: str, schema: "Fields", validate: bool) -> Reading | None:
+    found = find_json(text, objects_only=True)
+    value = schema.read(text[found.start : found.end], validate) if found else None
+    return (
+        Reading(storable(value.key), storable(value.shown), found.start, found.end)
+        if found and value
+        else None
+    )
+
+
+def _read(original: str, grammar: Grammar) -> Reading | None:
+    text = plain(original)
+    if grammar is GRAMMARS["json"] or grammar is GRAMMARS["auto"]:
+        found = find_json(original)
+        if found and _is_answer(text, found.start, found.end, found.announced, grammar):
+            source = original[found.start : found.end]
+            value = read_json_text(source)
+            if value or grammar is GRAMMARS["json"] or '"' in source:
+                return located(value, found.start, found.end)
+    reading = _label_line(original, grammar) or read_final(text, grammar)
+    if (
+        reading
+        and not reading.shown.isascii()
+        and reading.key != reading.shown
+        and reading.shown == text[reading.start : reading.end]
+    ):
+        return reading._replace(shown=storable(original[reading.start : reading.end]))
+    return reading
+
+
+def _label_line(text: str, grammar: Grammar) -> Reading | None:
+    """A label may itself look like a statement, or differ from another only in full-width characters."""
+    if grammar in GRAMMARS.values() or "\n" in text:
+        return None
+    start = len(_ANSWER) if text.startswith(_ANSWER) else 0
+    return read_statement(text, Statement("label", start, len(text)), grammar._replace(stated=lambda _: None))
+
+
+def _is_answer(text: str, start: int, end: int, announced: bool, grammar: Grammar) -> bool:
+    """Whether the JSON found is the answer, rather than working that another statement follows."""
+    last = next(
+        (s for s in statements(text) if s.form in ("label", "box", "prose") and not start < s.start < end),
+        None,
+    )
+    if grammar is GRAMMARS["json"]:
+        return not (
+            last
+            and last.form == "label"
+            and last.start >= end
+            and not text[last.start :].startswith(("see", "above"))
+        )
+    if last and last.start > start:
+        return False
+    if text[start] == "[":
+        return announced and not text[end : end + 2].strip(" \n.。*`<")
+    return announced or not last or last.form == "prose"
+
+
+_read_short = lru_cache(maxsize=8192)(_read)

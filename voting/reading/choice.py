@@ -1,0 +1,232 @@
+"""One of the user's choices, by its text or its letter."""
+
+import re
+import string
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from earlyvote.voting.errors import InputError
+from earlyvote.voting.reading.boolean import read_boolean, read_boolean_word, read_verdict
+from earlyvote.voting.reading.doubt import unhedged
+from earlyvote.voting.reading.final import Grammar, is_phrase, read_conclusion
+from earlyvote.voting.reading.kinds import read_math
+from earlyvote.voting.reading.prose import HAN, bare, before_remark, plain, sentences
+from earlyvote.voting.reading.text import folded, unstyled
+from earlyvote.voting.reading.values import LONGEST_VALUE, Reading, Value, located
+
+Key = TypeVar("Key")
+
+_WORD = re.compile(rf"(?:(?<!\w)-)?\d+(?:[.,/]\d+)*|[^\W\d_{HAN}]+(?:'t|[+#]+|-(?![\w-]))?|[{HAN}<>=≤≥]")
+_LETTER_LIKE = re.compile(r"\(?[A-Za-z]\)?[+\-#.]*|\(?[A-Z][.):] .*", re.S)
+_LEADING_LETTER = re.compile(
+    r"(?:(?i:option|choice|letter) |选项?)?[*$]*[(\[]?([A-Za-z])(?:$|[*$]*(?:[)\]:、]|\.(?!\w)| -| (?=\()))(.*)",
+    re.S,
+)
+_ORDINARY_WORD = re.compile(r"(?:A|I)(?:'| (?!(?:is|or|and|because|since|seems|fits|was the|would be)\b)\w)")
+_NAMES_LETTER = re.compile(r"option|choice|letter|answer|so|thus|therefore|hence|either|both|maybe|not|\w+ly")
+_NEGATED = re.compile(
+    r"(?:\bnot|n't|\bnon|\bneither|\bnor|\bthan|\bexcept|不是?|非|没有|排除)[ -]?(?:an? |the |option )?\(?$"
+)
+_LISTED = re.compile(r"[\s)*\"']*(?:[,/&、和与]|and|,? and|)[\s(*\"']*(?:option )?")
+_REJECTED = re.compile(r"[)*项 ]*(?:is (?:not|wrong|incorrect)|isn't|错|不)")
+
+
+class _Mention(NamedTuple):
+    label: str
+    start: int
+    end: int
+
+
+def shows_letters(choices: Sequence[str]) -> bool:
+    """Whether a prompt may list these choices as A, B, ... without a letter being mistaken for a label."""
+    return 0 < len(choices) <= 26 and not any(
+        _LETTER_LIKE.fullmatch(plain(label).strip()) for label in choices
+    )
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(folded(text)))
+
+
+def _unambiguous(pairs: Iterable[tuple[Key, str]]) -> dict[Key, str]:
+    found = list(pairs)
+    counts = Counter(key for key, _ in found)
+    return {key: label for key, label in found if key and counts[key] == 1}
+
+
+def _vote(label: str | None) -> Value | None:
+    return None if label is None else Value(label, label)
+
+
+class Choices:
+    """A list of labels. The indexes that only unusual answers need are built on first use."""
+
+    def __init__(self, labels: Sequence[str], lettered: bool) -> None:
+        self._exact: dict[str, str] = {}
+        for label in labels:
+            name = unicodedata.normalize("NFC", label.strip())
+            if not name:
+                raise InputError("A choice is empty.")
+            if name in self._exact:
+                raise InputError(f"The choice {label!r} is listed twice.")
+            self._exact[name] = label
+        self._labels = labels
+        self._letters = (
+            dict(zip(string.ascii_uppercase, labels, strict=False))
+            if lettered and shows_letters(labels)
+            else {}
+        )
+        self.grammar = Grammar(self._stated, self._implied, self._verbatim)
+
+    @cached_property
+    def _by_form(self) -> dict[str, str]:
+        return _unambiguous((bare(plain(name)), label) for name, label in self._exact.items())
+
+    @cached_property
+    def _by_words(self) -> dict[tuple[str, ...], str]:
+        return _unambiguous((_words(plain(label)), label) for label in self._labels)
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return sorted(set(map(len, self._by_words)), reverse=True)
+
+    @cached_property
+    def _by_letter(self) -> dict[str, str]:
+        """The prompt's letters, or those that the labels are or begin with."""
+        own = ((_LEADING_LETTER.fullmatch(plain(label).strip()), label) for label in self._labels)
+        return self._letters or _unambiguous((found[1].upper(), label) for found, label in own if found)
+
+    @cached_property
+    def _by_value(self) -> dict[str, str]:
+        values = ((read_math(bare(plain(label))), label) for label in self._labels if re.search(r"\d", label))
+        return _unambiguous((value.key, label) for value, label in values if value)
+
+    @cached_property
+    def _by_verdict(self) -> dict[str, str]:
+        """The labels for yes and for no, where the choices are a verdict."""
+        named = (label for label in self._labels if not label.isdigit())
+        values = ((read_boolean_word(label.strip()), label) for label in named)
+        verdicts = _unambiguous((value.key, label) for value, label in values if value)
+        return verdicts if len(verdicts) == 2 else {}
+
+    def _verbatim(self, line: str) -> Value | None:
+        line = line.strip()
+        return _vote(self._exact.get(line) or self._letters.get(line) or self._named(line))
+
+    def _named(self, text: str) -> str | None:
+        if len(text) > 10 * LONGEST_VALUE:
+            return None
+        text = unstyled(bare(text))
+        return self._by_form.get(text) or self._by_words.get(_words(text))
+
+    def _stated(self, sentence: str) -> Value | None:
+        sentence = unstyled(sentence)[:LONGEST_VALUE]
+        if label := self._named(sentence):
+            return _vote(label)
+        # A label's own `or`, as in `lost or stolen card`, is no hedge.
+        if any(re.search(r"\bor\b|或", sentence[m.start : m.end]) for m in self._mentions(sentence)):
+            return self._clause(before_remark(sentence))
+        return unhedged(sentence, self._clause)
+
+    def _clause(self, clause: str) -> Value | None:
+        if label := self._named(clause):
+            return _vote(label)
+        if (leading := _LEADING_LETTER.fullmatch(clause)) and (
+            label := self._by_letter.get(leading[1].upper())
+        ):
+            rest = leading[2].strip()
+            if not re.match(r"[,/&]? ?(?:and )?\(?[A-Z]\)?$", rest):
+                return _vote(label if self._named(rest) in (None, label) else None)
+        mentions = list(self._mentions(clause))
+        if self._by_verdict and all(m.label in self._by_verdict.values() for m in mentions):
+            return self._verdict(read_boolean(clause))
+        return _vote(self._equal_in_value(clause) or _chosen(clause, mentions))
+
+    def _verdict(self, value: Value | Reading | None) -> Value | None:
+        return _vote(self._by_verdict[value.key]) if value else None
+
+    def _equal_in_value(self, clause: str) -> str | None:
+        value = read_math(clause) if self._by_value else None
+        label = self._by_value.get(value.key) if value else None
+        # Values compare without their units, so 5 km must not be taken for 5 m.
+        return None if label and all(re.search(r"\d ?[^\W\d]", side) for side in (label, clause)) else label
+
+    def _mentions(self, text: str) -> Iterator[_Mention]:
+        """Labels and letters from left to right, the longest label first."""
+        found = list(_WORD.finditer(text))
+        words = tuple(folded(word[0]) for word in found)
+        position = 0
+        while position < len(words):
+            label, length = None, 1
+            for size in self._lengths:
+                if position + size <= len(words) and (
+                    label := self._by_words.get(words[position : position + size])
+                ):
+                    length = size
+                    break
+            if length == 1 and len(words[position]) == 1 and words[position] in string.ascii_lowercase:
+                label = self._letter_at(text, found, position)
+            if label:
+                yield _Mention(label, found[position].start(), found[position + length - 1].end())
+            position += length
+
+    def _letter_at(self, text: str, words: list[re.Match[str]], position: int) -> str | None:
+        """The label for a lone letter, unless it is `a planet`, `I think` or `Vitamin C`."""
+        word, previous = words[position], words[position - 1][0] if position else ""
+        if previous.lower() in ("option", "choice") or text.startswith(")", word.end()):
+            return self._by_letter.get(word[0].upper())
+        in_name = previous.istitle() and len(previous) > 1 and not _NAMES_LETTER.fullmatch(previous.lower())
+        if _ORDINARY_WORD.match(text, word.start()) or (in_name and text[word.start() - 2].isalpha()):
+            return None
+        return self._by_letter.get(word[0])
+
+    def _implied(self, text: str) -> Reading | None:
+        if self._by_verdict and not any(
+            m.label not in self._by_verdict.values() for m in self._mentions(text[-LONGEST_VALUE:])
+        ):
+            verdict = read_verdict(text)
+            return located(self._verdict(verdict), verdict.start, verdict.end) if verdict else None
+        start, end = next(sentences(text, 0, min(len(text), LONGEST_VALUE)), (0, 0))
+        opening = located(self._alone(bare(text[start:end])), start, end)
+        lines = [
+            line for line in text[: 2 * LONGEST_VALUE].splitlines() if _LEADING_LETTER.fullmatch(line.strip())
+        ]
+        if len(lines) > 1:
+            return None
+        return read_conclusion(text, self._alone, self._in_sentence) if not opening else opening
+
+    def _alone(self, clause: str) -> Value | None:
+        is_short = is_phrase(clause) and len(clause.split()) <= 3
+        return (
+            self._stated(clause)
+            if is_short or self._named(clause) or _LEADING_LETTER.fullmatch(clause)
+            else None
+        )
+
+    def _in_sentence(self, sentence: str) -> Value | None:
+        labels = {mention.label for mention in _affirmed(sentence, self._mentions(sentence))}
+        return _vote(labels.pop()) if len(labels) == 1 else None
+
+
+def _affirmed(clause: str, mentions: Iterable[_Mention]) -> list[_Mention]:
+    return [
+        mention
+        for mention in mentions
+        if not _NEGATED.search(clause[max(mention.start - 20, 0) : mention.start].lower())
+        and not _REJECTED.match(clause, mention.end)
+    ]
+
+
+def _chosen(clause: str, mentions: list[_Mention]) -> str | None:
+    """The only label affirmed, or the one that the clause opens with unless it opens a list."""
+    affirmed = _affirmed(clause, mentions)
+    if not affirmed:
+        return None
+    first = affirmed[0]
+    rival = next((mention for mention in affirmed if mention.label != first.label), None)
+    if rival and (first.start > 1 or _LISTED.fullmatch(clause, first.end, rival.start)):
+        return None
+    return first.label

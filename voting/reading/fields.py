@@ -1,0 +1,126 @@
+"""Objects that follow a JSON Schema, read field by field."""
+
+import json
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError, validators
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from earlyvote.voting.errors import InputError
+from earlyvote.voting.reading.json_values import canonical, decode
+from earlyvote.voting.reading.number import read_quantity
+from earlyvote.voting.reading.prose import plain
+from earlyvote.voting.reading.text import folded
+from earlyvote.voting.reading.values import Value, bounded
+
+_DATA_KEYWORDS = ("const", "default", "enum", "examples")
+_SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
+
+
+class Fields:
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        dialect = (
+            validators.validator_for(schema, Draft202012Validator)
+            if isinstance(schema.get("$schema"), str)
+            else Draft202012Validator
+        )
+        try:
+            dialect.check_schema(dict(schema))
+        except SchemaError as error:
+            raise InputError(
+                f"The schema is not valid JSON Schema at {error.json_path}: {error.message}"
+            ) from None
+        parts = list(_subschemas(schema))
+        for part in parts:
+            _referred(schema, part)
+        root = schema if "properties" in schema else _referred(schema, schema)
+        if (
+            not isinstance(root, Mapping)
+            or not root.get("properties")
+            or "object" not in root.get("type", "object")
+        ):
+            raise InputError('The schema must describe an object, with its fields under "properties".')
+        self._properties: Mapping[str, Any] = root["properties"]
+        self.names = tuple(self._properties)
+        # With an empty registry the validator has no way to fetch a reference.
+        self._validator = dialect(schema, registry=Registry())
+        options = {option for part in parts for option in part.get("enum", ()) if isinstance(option, str)}
+        self._case_matters = {
+            folded(option)
+            for option in options
+            if option != option.lower()
+            and {option.lower(), option.upper(), option.title()} & (options - {option})
+        }
+
+    def accepts(self, value: object) -> bool:
+        try:
+            return self._validator.is_valid(value)  # type: ignore[arg-type]
+        except (RecursionError, ArithmeticError, Unresolvable):
+            return False
+
+    def read(self, source: str, validate: bool = True) -> Value | None:
+        try:
+            value = decode(source)
+        except ValueError:
+            return None
+        if not isinstance(value, dict) or (validate and not self.accepts(value)):
+            return None
+        if not validate:
+            value = {name: self._typed(name, item) for name, item in value.items()}
+        votes = {name: bounded(canonical(value[name], self._string)) for name in self.names if name in value}
+        if not votes and not validate:
+            return None
+        return Value(
+            json.dumps(votes, ensure_ascii=False, sort_keys=True), json.dumps(value, ensure_ascii=False)
+        )
+
+    def _string(self, text: str) -> str:
+        key = folded(text)
+        return unicodedata.normalize("NFC", text) if key in self._case_matters else plain(key)
+
+    def _typed(self, name: str, item: Any) -> Any:
+        """A sheet's cell holds `12.50` as text, whatever the field's type."""
+        field = self._properties.get(name)
+        options = [field, *field.get("anyOf", ())] if isinstance(field, Mapping) else []
+        types = str([option.get("type") for option in options if isinstance(option, Mapping)])
+        if not isinstance(item, str) or "string" in types:
+            return item
+        if "boolean" in types and item.strip().lower() in ("true", "false"):
+            return item.strip().lower() == "true"
+        number = read_quantity(item.strip()) if "number" in types or "integer" in types else None
+        try:
+            return decode(number.key) if number else item
+        except ValueError:
+            return item
+
+
+def _subschemas(node: Any) -> Iterator[Mapping[str, Any]]:
+    if isinstance(node, list):
+        for item in node:
+            yield from _subschemas(item)
+    elif isinstance(node, Mapping):
+        yield node
+        for keyword, child in node.items():
+            if keyword in _SCHEMA_MAPS and isinstance(child, Mapping):
+                yield from _subschemas(list(child.values()))
+            elif keyword not in _DATA_KEYWORDS:
+                yield from _subschemas(child)
+
+
+def _referred(schema: Mapping[str, Any], part: Mapping[str, Any]) -> Any:
+    """What a part's reference points to, or the part itself when it has none."""
+    reference = part.get("$ref", part.get("$dynamicRef"))
+    if not isinstance(reference, str):
+        return part
+    if not reference.startswith("#"):
+        raise InputError(
+            f"The schema refers to {reference!r}, outside itself. Copy that part into its $defs."
+        )
+    try:
+        return Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference).contents
+    except (Unresolvable, ValueError, TypeError):
+        raise InputError(f"The schema refers to {reference!r}, which it does not define.") from None

@@ -1,0 +1,112 @@
+"""Cutting prose into the parts that are read. Every change here keeps offsets into the original."""
+
+import re
+from collections.abc import Iterator
+
+Span = tuple[int, int]
+HAN = "\u3400-\u9fff"
+
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "−–‐‑‘’“”\u3000\xa0\u202f\u2009\t\r⁄\u200b\ufeff", "----''\"\"      /  "
+)
+_FANCY = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
+_THOUGHT = "(?:think|thinking|thought|reasoning|scratchpad|analysis|reflection|seed:think)"
+_TAG = re.compile(
+    rf"<(?:(?P<close>/{_THOUGHT}>|\|channel\|>final<\|message\|>|\|end_of_thought\|>)"
+    rf"|{_THOUGHT}>|\|channel\|>analysis|\|begin_of_thought\|>)",
+    re.I,
+)
+_STOP = re.compile(r"[.!?][*_\"']{0,3}(?= |$)|[。\n]|(?<=[^\x00-\x7f])[!?]", re.M)
+_ABBREVIATION = re.compile(
+    r"(?:(?<![\w'/°])[A-Z]|\b(?:St|Mt|Dr|Mrs?|Ms|Prof|Jr|Sr|Rs|vs?|approx|sq|i\.e|e\.g|[Nn]o(?=\. \d)))\."
+)
+_OPENER = re.compile(r" +(?:The|This|That|It|Its|An?|I|We|He|She|They|Option|Or|But|So|Wait|Let)[ ,']")
+_REMARK = re.compile(
+    r"[,;] ?(?:which|because|since|as|so|and (?:I|it|this|that)|but|not|though|although|given|with|where|"
+    r"i\.e|that is|I|it|the)\b| (?:because|since|as (?:shown|required|expected))\b|—| - (?=[a-z]{2,} )"
+    rf"| \((?:that is|i\.e|approx|about|round|see|not|\w+,? \w+ \w)|[,;] ?(?=[{HAN}]{{4}}|因为|即|不是)"
+    rf"|\((?=[{HAN}]{{4}}|即)"
+)
+_PAIRS = {
+    "$": "$",
+    '"': '"',
+    "'": "'",
+    "_": "_",
+    "「": "」",
+    "《": "》",
+    "【": "】",
+    "\\(": "\\)",
+    "\\[": "\\]",
+}
+_OPENERS = tuple(_PAIRS)
+
+
+def plain(text: str) -> str:
+    """Full-width and typographic characters as their ASCII counterparts."""
+    return _FANCY.sub(lambda found: chr(_PLAIN[ord(found[0])]), text)
+
+
+def without_reasoning(text: str) -> str | None:
+    """The text with its reasoning blocks blanked, or None when it was cut off inside one."""
+    if "<" not in text:
+        return text
+    kept: list[str] = []
+    done = 0
+    opened: int | None = None
+    for tag in _TAG.finditer(text):
+        if not tag["close"]:
+            opened = tag.start() if opened is None else opened
+            continue
+        # Chat templates often put the opening tag in the prompt, so a lone closer ends all before it.
+        if opened is None:
+            kept, done, opened = [], 0, 0
+        kept += text[done:opened], "\n" * (tag.end() - opened)
+        done, opened = tag.end(), None
+    return None if opened is not None else "".join([*kept, text[done:]])
+
+
+def sentences(text: str, start: int, end: int) -> Iterator[Span]:
+    """Each sentence, with its closing mark."""
+    for stop in _STOP.finditer(text, start, end):
+        if not _is_abbreviation(text, stop.start()):
+            if text[start : stop.end()].strip():
+                yield start, stop.end()
+            start = stop.end()
+    if text[start:end].strip():
+        yield start, end
+
+
+def _is_abbreviation(text: str, stop: int) -> bool:
+    if text[stop] != "." or _OPENER.match(text, stop + 1):
+        return False
+    return any(found.end() == stop + 1 for found in _ABBREVIATION.finditer(text, max(stop - 6, 0), stop + 3))
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    """The span without the emphasis, quotes, maths delimiters and full stop around it."""
+    for _ in range(6):
+        part = text[start:end].lstrip(" \n*`")
+        start = end - len(part)
+        part = part.rstrip(" \n*`.。,;")
+        end = start + len(part)
+        if not part.startswith(_OPENERS):
+            break
+        opener = part[:2] if part[0] == "\\" else part[0]
+        width = len(opener)
+        if len(part) < 2 * width or not part.endswith(_PAIRS[opener]):
+            break
+        if opener in part[width:-width].strip(opener):
+            break
+        start, end = start + width, end - width
+    return start, end
+
+
+def bare(text: str) -> str:
+    start, end = trimmed(text, 0, len(text))
+    return text[start:end]
+
+
+def before_remark(sentence: str) -> str:
+    """`15, because ...` and `15 (that is, ...)` without the remark."""
+    remark = _REMARK.search(sentence, 1)
+    return bare(sentence[: remark.start()]) if remark else sentence
