@@ -29,7 +29,7 @@ class Recording(BaseModel):
     prompt_tokens: Tokens = 0
     fields: list[str] = Field(default_factory=list)
     """With fields, each answer and the gold is the text of a JSON object of canonical strings."""
-    model: str | None = None
+    model: str | None = Field(default=None, pattern=r"^\P{Cc}+$")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -44,11 +44,12 @@ class Recording(BaseModel):
 
 
 def distinct(recordings: Iterable[Recording]) -> list[Recording]:
-    """One recording for each id: the one with the most samples, and the first among equals."""
-    kept: dict[str, Recording] = {}
+    """One recording for each model and id: the one with the most samples, and the first among equals."""
+    kept: dict[tuple[str | None, str], Recording] = {}
     for recording in recordings:
-        if len(recording.answers) > len(kept.setdefault(recording.id, recording).answers):
-            kept[recording.id] = recording
+        key = recording.model, recording.id
+        if len(recording.answers) > len(kept.setdefault(key, recording).answers):
+            kept[key] = recording
     return list(kept.values())
 
 

@@ -66,7 +66,7 @@ class Replay:
 
     def leaders(self, samples: Integers | int) -> Integers:
         """The leading code by [question, tally] after that many samples."""
-        return self._leaders[samples, np.arange(self.questions)]
+        return np.asarray(self._leaders[samples, np.arange(self.questions)])
 
     def _step(self, rule: AnyRule, n: int, rows: Integers) -> tuple[Integers, Flags]:
         """Ask the rule once for each tally that occurs, and join the fields' steps as `Poll.step` does."""

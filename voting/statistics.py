@@ -18,7 +18,7 @@ def upper_bound(changed: int, n: int, confidence: float = CONFIDENCE) -> float:
         raise InputError(f"confidence must be at least 0.5 and below 1, not {confidence!r}.")
     if changed == n:
         return 1.0
-    return _edge(lambda share: _at_most(changed, n, share) <= 1 - confidence, changed / n, 1.0)
+    return _edge(lambda share: chance_of_at_most(changed, n, share) <= 1 - confidence, changed / n, 1.0)
 
 
 def trials_needed(changed: int, max_changed: float, confidence: float = CONFIDENCE) -> int:
@@ -27,7 +27,7 @@ def trials_needed(changed: int, max_changed: float, confidence: float = CONFIDEN
         raise InputError(f"max_changed must be above 0 and below 1, not {max_changed!r}.")
 
     def enough(n: int) -> bool:
-        return _at_most(changed, n, max_changed) <= 1 - confidence
+        return chance_of_at_most(changed, n, max_changed) <= 1 - confidence
 
     low = high = ceil(changed / max_changed) + 1
     while not enough(high):
@@ -66,8 +66,8 @@ def anytime_mean_bounds(total: float, n: int, low: float, high: float) -> tuple[
     return low + span * lower, low + span * upper
 
 
-def _at_most(k: int, n: int, share: float) -> float:
-    """P(Binomial(n, share) <= k) for share >= k / n, where the terms fall fast from k downwards."""
+def chance_of_at_most(k: int, n: int, share: float) -> float:
+    """P(Binomial(n, share) <= k), for k up to about the mean: there the terms fall fast from k downwards."""
     term = total = 1.0
     for j in range(k, 0, -1):
         term *= j * (1 - share) / ((n - j + 1) * share)

@@ -1,0 +1,154 @@
+"""`earlyvote tune`."""
+
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from earlyvote.voting.errors import InputError
+
+if TYPE_CHECKING:
+    from earlyvote.models.prices import Price
+    from earlyvote.review.recordings import Recording
+    from earlyvote.review.tuning import ModelRecordings, Tuning
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--max-changed",
+    default=0.01,
+    show_default=True,
+    metavar="SHARE",
+    help="The most answers that may differ from the full vote.",
+)
+@click.option(
+    "--n-max",
+    type=click.IntRange(min=2),
+    metavar="N",
+    help="Samples in the full vote.  [default: 20, or what the recordings hold if fewer]",
+)
+@click.option("--model", metavar="NAME", help="With several models, the strong one.  [default: the dearest]")
+@click.option(
+    "--price",
+    "prices",
+    multiple=True,
+    metavar="NAME=[IN,]OUT",
+    help="A model's USD for a million tokens. One number prices both input and output.",
+)
+@click.option(
+    "--prompt-per-sample", is_flag=True, help="The server bills the prompt for each sample, not each batch."
+)
+@click.option("--seed", default=0, show_default=True, help="Sets the order in which samples are replayed.")
+@click.option(
+    "--all", "every_setting", is_flag=True, help="List every setting, not only the best at each cost."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@click.option(
+    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a self-contained report."
+)
+def tune(
+    files: tuple[Path, ...],
+    max_changed: float,
+    n_max: int | None,
+    model: str | None,
+    prices: tuple[str, ...],
+    prompt_per_sample: bool,
+    seed: int,
+    every_setting: bool,
+    as_json: bool,
+    html: Path | None,
+) -> None:
+    """Find the cheapest setting that is safe on your questions.
+
+    Replays every rule over recordings made by `earlyvote record`, and buys nothing. With recordings
+    of several models, it also tries asking a cheap one first.
+    """
+    from earlyvote.review import tuning
+
+    if html and html.resolve() in [path.resolve() for path in files]:
+        raise InputError(f"--html would overwrite the recordings in {html}.")
+    strong, *cheap = priced_models(load_files(files), prices, model)
+    found = tuning.tune(
+        strong,
+        cheap,
+        max_changed=max_changed,
+        reference=n_max,
+        seed=seed,
+        prompt_per_sample=prompt_per_sample,
+    )
+    show(found, as_json=as_json, html=html, every_setting=every_setting)
+
+
+def load_files(files: tuple[Path, ...]) -> dict[str, list["Recording"]]:
+    """Each model's recordings. One that names no model takes it from the file name, TASK.MODEL.jsonl.gz."""
+    from earlyvote.review.recordings import read_recordings
+
+    by_model: dict[str, list[Recording]] = {}
+    for path in files:
+        stem = Path(path.name.removesuffix(".gz")).stem
+        for recording in read_recordings(path):
+            by_model.setdefault(recording.model or stem.partition(".")[2] or stem, []).append(recording)
+    return by_model
+
+
+def priced_models(
+    by_model: dict[str, list["Recording"]], prices: tuple[str, ...], strong: str | None
+) -> list["ModelRecordings"]:
+    """The models with their prices, the strong one first."""
+    from earlyvote.models.catalog import Catalog
+    from earlyvote.review.tuning import ModelRecordings
+
+    if strong and len(by_model) == 1:
+        by_model = {strong: next(iter(by_model.values()))}
+    given = dict(map(_parse_price, prices))
+    for name in [*given, *([strong] if strong else [])]:
+        if name not in by_model:
+            raise InputError(f"The recordings hold no model {name!r}. They hold {', '.join(by_model)}.")
+    catalog = Catalog.load()
+    models = [
+        ModelRecordings(name, recordings, given.get(name) or catalog.resolve(name).price())
+        for name, recordings in by_model.items()
+    ]
+
+    def strength(model: ModelRecordings) -> tuple[bool, float, float]:
+        tokens = [count for recording in model.recordings for count in recording.tokens]
+        return (
+            model.name == strong,
+            model.price.output if model.price else 0,
+            sum(tokens) / (len(tokens) or 1),
+        )
+
+    return sorted(models, key=strength, reverse=True)
+
+
+def show(found: "Tuning", *, as_json: bool, html: Path | None, every_setting: bool) -> None:
+    from rich.console import Console
+
+    from earlyvote.tuning_report import html_report
+    from earlyvote.tuning_terminal import print_tuning
+
+    if as_json:
+        click.echo(found.model_dump_json(indent=2))
+    else:
+        print_tuning(found, Console(), every_setting=every_setting)
+    if html:
+        try:
+            html.write_text(html_report(found), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"Cannot write {html}: {error.strerror}.") from error
+        click.echo(f"Wrote {html}.", err=True)
+
+
+def _parse_price(text: str) -> tuple[str, "Price"]:
+    from earlyvote.models.prices import Price
+
+    name, _, numbers = text.rpartition("=")
+    try:
+        usd = [float(number) for number in numbers.split(",")]
+    except ValueError:
+        usd = []
+    if not name or len(usd) not in (1, 2) or not all(0 <= number < inf for number in usd):
+        raise InputError(f"--price takes NAME=OUT or NAME=IN,OUT in USD for a million tokens, not {text!r}.")
+    return name, Price.per_million(usd[0], None, usd[-1])
