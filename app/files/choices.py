@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from earlyvote.files.grid import HEADER_SEARCH_ROWS, Grid, find_header, grid_records
+from earlyvote.files.grid import HEADER_SEARCH_ROWS, find_header
 from earlyvote.files.source import Source
 from earlyvote.models.cells import as_text, is_blank
 from earlyvote.models.rows import header_key
@@ -54,7 +55,7 @@ def read_choices(path: Path | str, encoding: str = "utf-8") -> dict[str, str]:
 
 def _entries(source: Source) -> Iterator[Entry]:
     if source.format in ("csv", "tsv", "xlsx"):
-        yield from _grid_entries(source.grid(), ragged=source.format == "xlsx")
+        yield from _grid_entries(source)
         return
     records = list(source.records())
     for location, record in records:
@@ -77,15 +78,15 @@ def _json_entries(location: str, value: Any, *, alone: bool) -> Iterator[Entry]:
         yield _named_entry(location, value)
 
 
-def _grid_entries(grid: Grid, *, ragged: bool) -> Iterator[Entry]:
-    rows = list(grid)
-    header = find_header([cells for _, cells in rows[:HEADER_SEARCH_ROWS]], _HEADERS)
-    is_first = all(is_blank(cell) for _, cells in rows[: header.position] for cell in cells)
-    # Further down a bare list, "name" or "code" is one of the labels.
-    if header.known > 1 or (header.known and is_first):
-        yield from (_named_entry(*each) for each in grid_records(iter(rows), _HEADERS, ragged=ragged))
+def _grid_entries(source: Source) -> Iterator[Entry]:
+    top = [cells for _, cells in islice(source.grid(_HEADERS), HEADER_SEARCH_ROWS)]
+    header = find_header(top, _HEADERS)
+    # In the middle of a bare list, "name" or "code" is one of the labels.
+    opens_table = header.position == 0 or all(map(is_blank, top[header.position - 1]))
+    if header.known > 1 or (header.known and opens_table):
+        yield from (_named_entry(*each) for each in source.records())
         return
-    for location, cells in rows:
+    for location, cells in source.grid(wanted=()):
         if not all(map(is_blank, cells)):
             yield (
                 location,

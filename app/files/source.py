@@ -88,14 +88,14 @@ class Source:
             return _not_blank(read_parquet(self.path))
         if self.format in ("json", "jsonl"):
             return _not_blank(self._unwrapped(read_json(self.path, self._encoding)))
-        return grid_records(self.grid(), self._wanted, ragged=self.format == "xlsx")
+        return grid_records(self.grid(self._wanted), self._wanted, ragged=self.format == "xlsx")
 
-    def grid(self) -> Grid:
+    def grid(self, wanted: Collection[str]) -> Grid:
         if self.format == "xlsx":
             from earlyvote.files.xlsx import read_sheet
 
-            return read_sheet(self.path, self._wanted, self._sheet)
-        dialect = find_dialect(self.path, self._encoding, self._wanted, "\t" if self.format == "tsv" else ",")
+            return read_sheet(self.path, wanted, self._sheet)
+        dialect = find_dialect(self.path, self._encoding, wanted, "\t" if self.format == "tsv" else ",")
         return read_delimited(self.path, self._encoding, dialect)
 
     def _unwrapped(self, values: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
