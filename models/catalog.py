@@ -24,13 +24,13 @@ from pydantic import (
 from earlyvote.models.prices import Price, list_price, output_limit
 from earlyvote.voting.errors import InputError
 
-__all__ = ["Catalog", "Model", "Price"]
+__all__ = ["LOCAL_PREFIX", "OPENAI_URL", "RESERVED_PARAMS", "TOKEN_LIMIT_NAMES", "Catalog", "Model", "Price"]
 
 LOCAL_PREFIX = "local:"
 OPENAI_URL = "https://api.openai.com/v1"
 TOKEN_LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+RESERVED_PARAMS = {"n", "messages", "stream", "model"}
 
-_RESERVED_PARAMS = {"n", "messages", "stream", "model"}
 _PARAMS_BESIDE_SAMPLING = {
     "service_tier",
     "user",
@@ -83,7 +83,7 @@ class Model(BaseModel):
     @field_validator("params")
     @classmethod
     def _are_usable(cls, params: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if reserved := sorted(_RESERVED_PARAMS & params.keys()):
+        if reserved := sorted(RESERVED_PARAMS & params.keys()):
             raise ValueError(f"cannot set {reserved[0]}, which earlyvote sets for each call")
         if "api_key" in params:
             raise ValueError(f"cannot set api_key: {_NO_KEYS_IN_FILES}")
@@ -168,7 +168,7 @@ class Catalog:
 
     @classmethod
     def load(cls) -> "Catalog":
-        """Reads the file in EARLYVOTE_CONFIG, or else earlyvote.toml in the working folder if there is one."""
+        """Reads the file in EARLYVOTE_CONFIG, or else the working folder's earlyvote.toml, if any."""
         named = os.environ.get("EARLYVOTE_CONFIG")
         path = Path(named or "earlyvote.toml").expanduser()
         return cls(_read_entries(path), str(path)) if named or path.exists() else cls()

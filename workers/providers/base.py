@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
+from earlyvote.models.catalog import RESERVED_PARAMS
 from earlyvote.voting.errors import EarlyvoteError
 
 DEFAULT_TEMPERATURE = 0.7
@@ -23,6 +24,24 @@ class Request:
     schema: dict[str, Any] | None = None
     service_tier: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
+
+    def settings(self, model_params: dict[str, Any]) -> dict[str, Any]:
+        """All that the user set for this call. The token limit is under `max_tokens`, however it was spelt."""
+        own = {
+            "temperature": self.temperature,
+            "max_tokens": self.max_tokens,
+            "seed": self.seed,
+            "service_tier": self.service_tier,
+        }
+        settings = {
+            "max_tokens" if name == "max_completion_tokens" else name: value
+            for source in (model_params, self.params, own)
+            for name, value in source.items()
+            if value is not None and name not in RESERVED_PARAMS
+        }
+        if "seed" in settings:
+            settings["seed"] += self.first_slot
+        return settings
 
 
 class Choice(NamedTuple):
@@ -50,8 +69,9 @@ class Reply(NamedTuple):
 
 
 class Provider(Protocol):
-    max_n: int
-    """The largest `n` worth asking for now. It falls when the server ignores, refuses or caps `n`."""
+    @property
+    def max_n(self) -> int:
+        """The largest `n` worth asking for now. It falls when the server ignores, refuses or caps `n`."""
 
     async def complete(self, request: Request) -> Reply:
         """Raises only `CallError`s."""
