@@ -4,6 +4,7 @@ A sum maps each product of atoms to its coefficient. An atom is a variable, a pr
 spelling of something left unworked, such as a function call. Work past the bounds raises ArithmeticError.
 """
 
+import math
 from fractions import Fraction
 
 from earlyvote.voting.reading.numerals import spelling
@@ -81,13 +82,18 @@ def spell(value: Sum) -> str:
 
 
 def _spell_term(product: Product, coefficient: Fraction) -> str:
-    factors = "*".join(
-        name if times == 1 else f"√{name}" if times == HALF else f"{name}^({times})"
-        for name, times in product
-    )
-    if factors and abs(coefficient) == 1:
-        return "-" * (coefficient < 0) + factors
-    return f"{spelling(coefficient)}*{factors}" if factors else spelling(coefficient)
+    if not product:
+        return spelling(coefficient)
+    roots = [name for name, times in product if name.isdigit() and times == HALF]
+    factors = [f"√{math.prod(map(int, roots))}"] if roots else []
+    factors += [_spell_power(name, times) for name, times in product if name not in roots]
+    top, bottom = coefficient.as_integer_ratio()
+    above = "*".join(factors if abs(top) == 1 else [str(abs(top)), *factors])
+    return "-" * (top < 0) + above + (f"/{bottom}" if bottom > 1 else "")
+
+
+def _spell_power(name: str, times: Fraction) -> str:
+    return name if times == 1 else f"{name}^{times}" if times.denominator == 1 else f"{name}^({times})"
 
 
 def _bits(number: Fraction) -> int:

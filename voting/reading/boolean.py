@@ -3,28 +3,31 @@
 import re
 
 from earlyvote.voting.reading.doubt import hedges, refuses
-from earlyvote.voting.reading.final import closing_sentence, is_finished, is_phrase
+from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.prose import sentences
 from earlyvote.voting.reading.text import unstyled
+from earlyvote.voting.reading.unmarked import closing_sentence, is_finished, is_phrase
 from earlyvote.voting.reading.values import LONGEST_VALUE, Reading, Value, located
 
 YES, NO = Value("yes", "yes"), Value("no", "no")
 
 _FOR = "yes|yeah|yep|true|correct|affirmative|是的?|对的?|正确的?|没错|真|成立"
-_AGAINST = "no|nope|false|incorrect|untrue|否|不是的?|错误?的?|假"
+_AGAINST = "no|nope|false|incorrect|untrue|wrong|否|不是的?|错误?的?|假"
 _ALSO_FOR = "y|1|right|valid|pass(?:ed)?|可以|能|会|有|合格|通过|及格|[✓✔✅√]"
-_ALSO_AGAINST = "n|0|not|wrong|invalid|negative|fail(?:ed)?|不|没有|[✗✘❌×]"
+_ALSO_AGAINST = "n|0|not|invalid|negative|fail(?:ed)?|不|没有|[✗✘❌×]"
 _EMPHASIS = r"(?:(?:definitely|certainly|absolutely|clearly|probably|(?:I think )?it(?:'s| is)) )?"
 _END = r"[*_]{0,3}(?:$|[,.!;:。\n(—]| [-(—]| because| since)"
-_PLAIN = re.compile(rf"{_EMPHASIS}(?P<not>not |不)?(?:(?P<yes>{_FOR})|{_AGAINST}){_END}", re.I)
-_ANY = re.compile(
-    rf"{_EMPHASIS}(?P<not>not |[不未])?(?:(?P<yes>{_FOR}|{_ALSO_FOR})|{_AGAINST}|{_ALSO_AGAINST})(?![.,:]\d){_END}",
+_PLAIN = pattern(rf"{_EMPHASIS}(?P<not>not |不)?(?:(?P<yes>{_FOR})|{_AGAINST}){_END}", re.I)
+_ANY = pattern(
+    rf"{_EMPHASIS}(?P<not>not |[不未])?(?:(?P<yes>{_FOR}|{_ALSO_FOR})|{_AGAINST}|{_ALSO_AGAINST})"
+    rf"(?![.,:]\d){_END}",
     re.I,
 )
-_BOTH = re.compile(r"\b(?:yes ?(?:and|or|/) ?no|no ?(?:and|or|/) ?yes|true ?(?:or|/) ?false)\b", re.I)
-_VERDICT = re.compile(
+_BOTH = pattern(r"\b(?:yes ?(?:and|or|/) ?no|no ?(?:and|or|/) ?yes|true ?(?:or|/) ?false)\b", re.I)
+_VERDICT = pattern(
     r"(?P<partly>\b(?:part(?:ial)?ly|half|mostly|almost) |部分|基本|不完全|是否)?"
-    r"(?P<not>(?:\bnot|n't|\bnever) (?:(?:quite|entirely|fully|be|a|the|give|get|reach) ){0,2}|不是?|没有?|并非|未|无)?"
+    r"(?P<not>(?:\bnot|n't|\bnever) (?:(?:quite|entirely|fully|be|a|the|give|get|reach) ){0,2}"
+    r"|不是?|没有?|并非|未|无)?"
     r"(?:(?P<yes>\b(?:yes|true|correct(?:ly)?|(?:(?<=is )|(?<=not )|(?<=n't ))right)\b|正确|成立"
     r"|(?<=[判答做不是算全])对(?![于应比称])|对(?=了|的?[,。]))"
     r"|\b(?:no(?=[*]{0,2}(?:[.,!]|$))|false|incorrect(?:ly)?|wrong)\b|错误?|有误)"
@@ -32,8 +35,8 @@ _VERDICT = re.compile(
     r"|的?(?:答案|结果|解法|做法|选项)(?=[是为应:\d])| or )?",
     re.I,
 )
-_CONCESSION = re.compile(r"(?:\b(?:although|though|if|whether)\b|虽然|尽管|如果)[^,.。]*", re.I)
-_DECORATION = re.compile(r"[\s*_#>\"']*")
+_CONCESSION = pattern(r"(?:\b(?:although|though|if|whether)\b|虽然|尽管|如果)[^,.。]*", re.I)
+_DECORATION = pattern(r"[\s*_#>\"']*")
 
 
 def read_plain_boolean(clause: str) -> Value | None:
@@ -83,8 +86,8 @@ def read_verdict(text: str) -> Reading | None:
     return None
 
 
-def _opening(pattern: re.Pattern[str], clause: str) -> Value | None:
-    return _polarity(found) if (found := pattern.match(unstyled(clause))) else None
+def _opening(words: re.Pattern[str], clause: str) -> Value | None:
+    return _polarity(found) if (found := words.match(unstyled(clause))) else None
 
 
 def _polarity(found: re.Match[str]) -> Value:

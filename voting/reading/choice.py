@@ -11,27 +11,32 @@ from typing import NamedTuple, TypeVar
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.reading.boolean import read_boolean, read_boolean_word, read_verdict
 from earlyvote.voting.reading.doubt import unhedged
-from earlyvote.voting.reading.final import Grammar, is_phrase, read_conclusion
+from earlyvote.voting.reading.final import Grammar
 from earlyvote.voting.reading.kinds import read_math
+from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.prose import HAN, bare, before_remark, plain, sentences
 from earlyvote.voting.reading.text import folded, unstyled
+from earlyvote.voting.reading.unmarked import is_phrase, read_conclusion
 from earlyvote.voting.reading.values import LONGEST_VALUE, Reading, Value, located
 
 Key = TypeVar("Key")
 
-_WORD = re.compile(rf"(?:(?<!\w)-)?\d+(?:[.,/]\d+)*|[^\W\d_{HAN}]+(?:'t|[+#]+|-(?![\w-]))?|[{HAN}<>=≤≥]")
-_LETTER_LIKE = re.compile(r"\(?[A-Za-z]\)?[+\-#.]*|\(?[A-Z][.):] .*", re.S)
-_LEADING_LETTER = re.compile(
+_WORD = pattern(
+    rf"(?:(?<!\w)-)?\d+(?:[.,/]\d+)*|[^\W\d_\u3400-\u9fff]+(?:'t|[+#]+(?!\w)|-(?![\w-]))?|{HAN}|[<>=≤≥+^√]"
+)
+_LETTER_LIKE = pattern(r"\(?[A-Za-z]\)?[+\-#.]*|\(?[A-Z][.):] .*", re.S)
+_LEADING_LETTER = pattern(
     r"(?:(?i:option|choice|letter) |选项?)?[*$]*[(\[]?([A-Za-z])(?:$|[*$]*(?:[)\]:、]|\.(?!\w)| -| (?=\()))(.*)",
     re.S,
 )
-_ORDINARY_WORD = re.compile(r"(?:A|I)(?:'| (?!(?:is|or|and|because|since|seems|fits|was the|would be)\b)\w)")
-_NAMES_LETTER = re.compile(r"option|choice|letter|answer|so|thus|therefore|hence|either|both|maybe|not|\w+ly")
-_NEGATED = re.compile(
-    r"(?:\bnot|n't|\bnon|\bneither|\bnor|\bthan|\bexcept|不是?|非|没有|排除)[ -]?(?:an? |the |option )?\(?$"
+_ORDINARY_WORD = pattern(r"(?:A|I)(?:'| (?!(?:is|or|and|because|since|seems|fits|was the|would be)\b)\w)")
+_NAMES_LETTER = pattern(r"option|choice|letter|answer|so|thus|therefore|hence|either|both|maybe|not|\w+ly")
+_NEGATED = pattern(
+    r"(?:\b(?:not|non|neither|nor|than|except)|n't|不是?|非|没有|排除)[ -]?(?:an? |the |option )?\(?$"
 )
-_LISTED = re.compile(r"[\s)*\"']*(?:[,/&、和与]|and|,? and|)[\s(*\"']*(?:option )?")
-_REJECTED = re.compile(r"[)*项 ]*(?:is (?:not|wrong|incorrect)|isn't|错|不)")
+_FORMULA = pattern(r"[\\^√]|\d ?[+*] ?\d")
+_LISTED = pattern(r"[\s)*\"']*(?:[,/&、和与]|and|,? and|)[\s(*\"']*(?:option )?")
+_REJECTED = pattern(r"[)*项 ]*(?:is (?:not|wrong|incorrect)|isn't|错|不)")
 
 
 class _Mention(NamedTuple):
@@ -143,7 +148,11 @@ class Choices:
         mentions = list(self._mentions(clause))
         if self._by_verdict and all(m.label in self._by_verdict.values() for m in mentions):
             return self._verdict(read_boolean(clause))
-        return _vote(self._equal_in_value(clause) or _chosen(clause, mentions))
+        if label := self._equal_in_value(clause):
+            return _vote(label)
+        label = _chosen(clause, mentions)
+        # The 2 in √2 is not the choice 2.
+        return None if label and label[-1].isdigit() and _FORMULA.search(clause) else _vote(label)
 
     def _verdict(self, value: Value | Reading | None) -> Value | None:
         return _vote(self._by_verdict[value.key]) if value else None
@@ -196,7 +205,7 @@ class Choices:
         ]
         if len(lines) > 1:
             return None
-        return read_conclusion(text, self._alone, self._in_sentence) if not opening else opening
+        return opening or read_conclusion(text, self._alone, self._in_sentence)
 
     def _alone(self, clause: str) -> Value | None:
         is_short = is_phrase(clause) and len(clause.split()) <= 3

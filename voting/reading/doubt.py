@@ -1,12 +1,12 @@
 """The ways a text gives no answer: refusing, hedging, leaving a blank, stopping short, taking it back."""
 
 import re
-from collections.abc import Callable
 
+from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.prose import bare, before_remark
-from earlyvote.voting.reading.values import Value
+from earlyvote.voting.reading.values import Parse, Value
 
-_REFUSAL = re.compile(
+_REFUSAL = pattern(
     r"\b(?:(?:i|we)(?:'m| am| are| was)? (?:\w+ )?(?:can ?not|can't|couldn't|could not|won't|will not|unable|"
     r"not able|not sure|unsure|not certain|sorry|afraid|apologi[sz]e|refuse|decline|give up|"
     r"(?:do not|don't) (?:know|have)|need more)|as an ai|as a language model|no (?:way (?:of|to)|idea|clue)|"
@@ -18,28 +18,29 @@ _REFUSAL = re.compile(
     r"|不知道|不确定|不清楚|(?:信息|条件)不足|作为(?:一个)?(?:ai|人工智能)",
     re.I,
 )
-_BLANK = re.compile(
-    r"[\s.…?_*\-:\[\]<>]*|n/a|tbd|todo|unknown|unclear|uncertain|unsure|undetermined|未知|待定|略|\\[lc]?dots"
-    r"|<[a-z_ ]{4,40}>|\$(?:letter|answer|number)|[\[({]?(?:(?:your|the|final|insert) ){0,3}answer(?: here)?[\])}]?"
+_BLANK = pattern(
+    r"[\s.…?_*\-:\[\]<>]*|\\[lc]?dots|<[a-z_ ]{4,40}>|\$(?:letter|answer|number)"
+    r"|n/a|tbd|todo|unknown|unclear|uncertain|unsure|undetermined|未知|待定|略|let(?:'s| me) \w+ .*"
+    r"|[\[({]?(?:(?:your|the|final|insert|no) ){0,3}answer(?: here| given| found)?[\])}]?"
     r"|[\[{](?:number|value|letter|label|result)[\]}]",
     re.I,
 )
-_DANGLING = re.compile(
-    r"(?:\b(?:the|an|and|or|of|then|because|which|is|are|but|either|equals|approximately|about|to)| a"
-    r"|[=^\\({/:]| [-+×]|因为|所以|然后|等于)$"
+_DANGLING = pattern(
+    r"(?:\b(?:the|either|equals|approximately)| (?:an|and|or|of|then|because|which|is|are|but|about|to)"
+    r"|\b(?:is|of|to|be|in|with) a|[=^\\({:]|\d/| [-+×/]|因为|所以|然后|等于)$"
 )
-_ALTERNATIVE = re.compile(
-    r"[,;]? \(?(?:or|and/or)\b,?|[,;] (?:maybe|perhaps|possibly|alternatively)\b"
+_ALTERNATIVE = pattern(
+    r"[,;]? \(?(?:or|and/or)\b,?|\. Or\b|[,;] (?:maybe|perhaps|possibly|alternatively)\b"
     r"|[,;]? (?:(?:but|though|although) )?(?:it )?(?:could|might|may) (?:also |well )?be\b"
     r"|[,(]?(?:或者是?|或许是?|或是?|还是|也可能是|也许是)"
 )
-_HEDGE_WORDS = re.compile(r"^\s*(?:(?:either|maybe|perhaps|possibly|it's|it is) |可能是){1,3}", re.I)
-SECOND_THOUGHT = re.compile(r"\s*(?:or\b|或者|也可能)", re.I)
-RETRACTION = re.compile(
+_HEDGE_WORDS = pattern(r"^\s*(?:(?:either|maybe|perhaps|possibly|it's|it is) |可能是){1,3}", re.I)
+SECOND_THOUGHT = pattern(r"\s*(?:or\b|或者|也可能)", re.I)
+RETRACTION = pattern(
     r"\b(?:wait|but|no|hmm|actually|oops|hold on)\W{1,3}(?:no\W{1,3})?(?:that|this)(?:'s| is| was) "
     r"(?:wrong|incorrect|not right|not correct|a mistake)|\bI made (?:a mistake|an error)|\bscratch that"
-    r"|我算错了|等等,不对|\b(?:wait|hold on)\b[^.\n]{0,200}\w\Z",
-    re.I,
+    r"|我算错了|等等,不对|(?:^|(?<=[.!] ))(?:wait|hold on)\b[^.\n]{0,200}\w\Z",
+    re.I | re.M,
 )
 
 
@@ -49,10 +50,12 @@ def refuses(text: str) -> bool:
 
 def is_empty(clause: str) -> bool:
     """Whether a clause is a blank, a refusal or a fragment."""
-    return bool(_BLANK.fullmatch(clause) or _DANGLING.search(clause[-16:])) or refuses(clause[:300])
+    return bool(_BLANK.fullmatch(clause) or _DANGLING.search(clause, max(len(clause) - 16, 0))) or refuses(
+        clause[:300]
+    )
 
 
-def unhedged(sentence: str, parse: Callable[[str], Value | None]) -> Value | None:
+def unhedged(sentence: str, parse: Parse) -> Value | None:
     """Parse the sentence's main clause. `12 or 15` is no answer, while `3/8, or 0.375` is one."""
     clause = before_remark(sentence)
     hedge = _ALTERNATIVE.search(sentence)

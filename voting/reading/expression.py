@@ -16,17 +16,18 @@ from earlyvote.voting.reading.algebra import (
     rational,
     spell,
 )
+from earlyvote.voting.reading.patterns import pattern
 
 DEEPEST = 20
 MOST_TOKENS = 160
 
 _FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|ln|log|exp"
 _NAMES = "pi|infty|alpha|beta|gamma|delta|theta|lambda|mu|sigma|phi|psi|omega|rho|tau|epsilon"
-_TOKEN = re.compile(rf"\\(?:frac|sqrt|binom|{_FUNCTIONS}|{_NAMES})|\d+(?:\.\d+)?|\.\d+|\S", re.A)
-_NAME = re.compile(rf"[a-zA-Z]|\\(?:{_NAMES})")
-_FUNCTION = re.compile(rf"\\(?:{_FUNCTIONS})")
-_WORD = re.compile(r"[a-zA-Z]{4}|[a-zA-Z]{2} [a-zA-Z]{2}")
-_MIXED = re.compile(r"(?<![\d.^_])(\d+) ?(\\frac\{(\d+)\}\{(\d+)\})")
+_TOKEN = pattern(rf"\\(?:frac|sqrt|binom|{_FUNCTIONS}|{_NAMES})|\d+(?:\.\d+)?|\.\d+|\S", re.A)
+_NAME = pattern(rf"[a-zA-Z]|\\(?:{_NAMES})")
+_FUNCTION = pattern(rf"\\(?:{_FUNCTIONS})")
+_WORD = pattern(r"[a-zA-Z]{4}|[a-zA-Z]{2} [a-zA-Z]{2}")
+_MIXED = pattern(r"(?<![\d.^_])(\d+) ?(\\frac\{(\d+)\}\{(\d+)\})")
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}
 _ENDS_PRODUCT = {"", "+", "-", ")", "}", "]"}
 

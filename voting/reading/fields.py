@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -44,17 +45,13 @@ class Fields:
             or "object" not in root.get("type", "object")
         ):
             raise InputError('The schema must describe an object, with its fields under "properties".')
-        self._properties: Mapping[str, Any] = root["properties"]
+        self._properties = {name: _referred(schema, part) for name, part in root["properties"].items()}
         self.names = tuple(self._properties)
         # With an empty registry the validator has no way to fetch a reference.
         self._validator = dialect(schema, registry=Registry())
         options = {option for part in parts for option in part.get("enum", ()) if isinstance(option, str)}
-        self._case_matters = {
-            folded(option)
-            for option in options
-            if option != option.lower()
-            and {option.lower(), option.upper(), option.title()} & (options - {option})
-        }
+        spellings = Counter(map(folded, options))
+        self._case_matters = {key for key, count in spellings.items() if count > 1}
 
     def accepts(self, value: object) -> bool:
         try:
@@ -111,9 +108,9 @@ def _subschemas(node: Any) -> Iterator[Mapping[str, Any]]:
                 yield from _subschemas(child)
 
 
-def _referred(schema: Mapping[str, Any], part: Mapping[str, Any]) -> Any:
+def _referred(schema: Mapping[str, Any], part: Any) -> Any:
     """What a part's reference points to, or the part itself when it has none."""
-    reference = part.get("$ref", part.get("$dynamicRef"))
+    reference = part.get("$ref", part.get("$dynamicRef")) if isinstance(part, Mapping) else None
     if not isinstance(reference, str):
         return part
     if not reference.startswith("#"):

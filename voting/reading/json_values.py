@@ -4,26 +4,31 @@ import json
 import math
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
 from earlyvote.voting.reading.numerals import from_digits, spelling
+from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.values import Value
 
 DEEPEST = 64
+MOST_CANDIDATES = 200
 
-_OPENING = re.compile(
-    r"\{(?=\s*(?:\"|\Z))|(?<![\w\\}^])\{(?=\s*\})|(?<![\w\\])\[(?=\s*(?:[-\d\"{\[\]]|true|false|null|\Z))"
+_OPENING = pattern(
+    r'[{\[](?:(?<=\{)(?=\s*+(?:"|\Z))|(?<![\w\\}^]\{)(?<=\{)(?=\s*+\})'
+    r'|(?<![\w\\]\[)(?<=\[)(?=\s*+(?:[-\d"{\[\]]|true|false|null|\Z)))'
 )
-_PIECE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[(\[{}\])]', re.S)
-_ANNOUNCED = re.compile(r"(?:```\w*|<answer>|(?:answer|答案)(?: is|是|为)?[*\s]*[:：]?)[*`\s]*\Z", re.I)
-_SET_APART = re.compile(r"(?:\A|[\n:：])[ *`]*\Z")
+_PIECE = pattern(r'"(?:[^"\\]++|\\.)*+"?|[(\[{}\])]', re.S)
+_ANNOUNCED = pattern(r"(?:```\w*|<answer>|(?:answer|答案)(?: is|是|为)?[*\s]*[:：]?)[*`\s]*\Z", re.I)
+_SET_APART = pattern(r"(?:\A|[\n:：])[ *`]*\Z")
 
 
 class Found(NamedTuple):
     start: int
     end: int
     announced: bool
+    """Whether it follows `Answer:` or a fence, or has a line to itself."""
 
 
 class _Decimal(float):
@@ -64,10 +69,7 @@ def canonical(
     return json.dumps(string(value) if isinstance(value, str) else value, ensure_ascii=False)
 
 
-def read_json_text(source: str, scalars: bool = True) -> Value | None:
-    source = source.strip()
-    if not scalars and not source.startswith(("{", "[")):
-        return None
+def read_json_text(source: str) -> Value | None:
     try:
         value = decode(source)
     except ValueError:
@@ -80,8 +82,10 @@ def find_json(text: str, objects_only: bool = False) -> Found | None:
 
     One that is cut off runs to the end of the text, so that no inner or earlier one is read in its place.
     """
+    if "{" not in text and "[" not in text:
+        return None
     best, best_rank = None, 0
-    for start, end in _spans(text):
+    for start, end in deque(_spans(text), MOST_CANDIDATES):
         before = text[max(start - 40, 0) : start]
         is_object = text[start] == "{"
         announced = _ANNOUNCED.search(before) is not None or not (
@@ -89,10 +93,10 @@ def find_json(text: str, objects_only: bool = False) -> Found | None:
         )
         if objects_only and not is_object and not announced:
             continue
-        apart = _SET_APART.search(before) and (is_object or not text[end : end + 2].strip(".").strip())
+        apart = _SET_APART.search(before) and (is_object or text[end : end + 1] in ("", "\n"))
         rank = 3 if announced or (apart and (is_object or best_rank < 2)) else 2 if is_object else 1
         if rank >= best_rank or (is_object and text[end - 1] != "}"):
-            best, best_rank = Found(start, end, announced), rank
+            best, best_rank = Found(start, end, announced or bool(apart)), rank
     return best
 
 

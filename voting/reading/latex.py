@@ -2,6 +2,8 @@
 
 import re
 
+from earlyvote.voting.reading.patterns import pattern
+
 _SYMBOLS = str.maketrans(
     {
         "π": r"\pi ",
@@ -29,11 +31,12 @@ _SYMBOLS = str.maketrans(
     }
 )
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_RAISED = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
-_MATRIX = re.compile(r"\\begin\{([pb]matrix)\}(.*?)\\end\{\1\}")
+_RAISED = pattern("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
+_MATRIX = pattern(r"\\begin\{([pb]matrix)\}(.*?)\\end\{\1\}")
+_REPEATING = pattern(r"(?<!\d)(\d{0,20})\.(\d{0,20})\\overline\{(\d{1,20})\}")
 _REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
+    (pattern(source), replacement)
+    for source, replacement in (
         (r"\\(?:left|right|[bB]igg?[lr]?)(?![a-z])\.?|\\(?:display|text)style|\\[()\[\]]|\\?\$|\\!", ""),
         (r"\{,\}|(?<=\d)\\,(?=\d{3}(?!\d))", ","),
         (r"\\[,;: ]|\\q?quad|~", " "),
@@ -56,7 +59,7 @@ _REWRITES = [
         (r"  +", " "),
     )
 ]
-_NEEDS_REWRITING = re.compile(r"[\\${~*`<>√]|sqrt|pi|sin|cos|tan|cot|sec|csc|ln|log|exp|  ")
+_NEEDS_REWRITING = pattern(r"[\\${~*`<>√]|sqrt|pi|sin|cos|tan|cot|sec|csc|ln|log|exp|  ")
 
 
 def simplified(source: str) -> str:
@@ -66,11 +69,17 @@ def simplified(source: str) -> str:
         )
     if _NEEDS_REWRITING.search(source):
         source = _MATRIX.sub(_as_tuple, source)
-        for pattern, replacement in _REWRITES:
-            source = pattern.sub(replacement, source)
-    return source.strip().rstrip(". ")
+        for styled, replacement in _REWRITES:
+            source = styled.sub(replacement, source)
+    return _REPEATING.sub(_as_fraction, source).strip().rstrip(". ")
 
 
 def _as_tuple(matrix: re.Match[str]) -> str:
     rows = [row for row in matrix[2].split("\\\\") if row.strip()]
     return "(" + ",".join(f"({row.replace('&', ',')})" if "&" in row else row for row in rows) + ")"
+
+
+def _as_fraction(decimal: re.Match[str]) -> str:
+    whole, fixed, cycle = decimal.groups()
+    top = int(whole + fixed + cycle) - int(whole + fixed or 0)
+    return f"\\frac{{{top}}}{{{'9' * len(cycle)}{'0' * len(fixed)}}}"

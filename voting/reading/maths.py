@@ -5,19 +5,22 @@ import re
 from earlyvote.voting.reading.algebra import add, monic, negate, spell
 from earlyvote.voting.reading.expression import DEEPEST, evaluate
 from earlyvote.voting.reading.latex import simplified
+from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.values import LONGEST_VALUE, Value
 
-_SIGNS = re.compile(r"[\\^=√π∞≤≥≈∪±×²³]|\w ?[+*/<>] ?[\w(]|\d ?[a-z(]|^[-(\[{].*\w|(?<!\w\w)\w ?- ?\w|\d!")
-_SEPARATOR = re.compile(r"[(\[{]|[)\]}]|\\cup|[,=≈<>≤≥≠]")
-_NAME = re.compile(r"(?:[a-zA-Z]+|\\[a-zA-Z]+ ?[A-Z]{0,3})'?(?:_\{?\w+\}?)? ?(?:\(\w\))?")
-_LETTER = re.compile(r"(?<![\\a-zA-Z])[a-zA-Z]")
-_MEMBER = re.compile(r"^[a-z] ?\\in(?!f)")
-_UNIT = re.compile(r"(?<=[\d}i])\s*(?:\\[, ]\s*)?\\(?:text|mathrm|mbox)\{ ?[a-z][a-z /]+\}(?:\^\{?\d\}?)?$")
-_PLAIN_UNIT = re.compile(
+_SIGNS = pattern(
+    r"[\\^=√π∞≤≥≈∪∅±×²³]|sqrt|\d_|\w ?[+*/<>] ?[\w(]|\d ?[a-z(]|^[-(\[{].*\w|(?<!\w\w)\w ?- ?\w|\d!"
+)
+_SEPARATOR = pattern(r"[(\[{]|[)\]}]|\\cup|[,=≈<>≤≥≠]")
+_NAME = pattern(r"(?:[a-zA-Z]{1,12}|\\[a-zA-Z]+ ?[A-Z]{0,3})'?(?:_\{?\w+\}?)? ?(?:\(\w\))?")
+_LETTER = pattern(r"(?<![\\a-zA-Z])[a-zA-Z]")
+_MEMBER = pattern(r"^[a-z] ?\\in(?!f)")
+_UNIT = pattern(r"(?<=[\d}i])\s*(?:\\[, ]\s*)?\\(?:text|mathrm|mbox)\{ ?[a-z][a-z /]+\}(?:\^\{?\d\}?)?$")
+_PLAIN_UNIT = pattern(
     r"(?<=[\d}i)]) (?:(?:square|cubic) )?(?:[ck]?m|units|inches|feet|degrees|radians)(?:\^\{?\d\}?)?$"
 )
-_AND = re.compile(r",? (?:and|or) |或|和|、")
-_SOLUTIONS = re.compile(r"([a-z]) ?[=<>≤≥].*(?: or |或) ?\1 ?[=<>≤≥].*")
+_AND = pattern(r",? (?:and|or) |或|和|、")
+_SOLUTIONS = pattern(r"([a-z]) ?[=<>≤≥].*(?: or |或) ?\1 ?[=<>≤≥].*")
 _FLIPPED = {">": "<", "≥": "≤"}
 
 

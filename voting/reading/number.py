@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from earlyvote.voting.reading.latex import simplified
 from earlyvote.voting.reading.numerals import SCALES, SPELLED, from_digits, from_words, spelling
+from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.prose import HAN
 from earlyvote.voting.reading.values import LONGEST_VALUE, Value
 
@@ -15,7 +16,8 @@ _NUMBER = (
     r"(?:(?P<top>-?\d++(?:\.\d++)?) ?/ ?(?P<bottom>\d++(?:\.\d++)?)"
     r"|\\frac ?(?P<tex_top>\{ ?-?\d++ ?\}|\d) ?(?P<tex_bottom>\{ ?\d++ ?\}|\d))"
     rf"|(?P<digits>{_DIGITS})(?:(?:[eE]| ?[*x] ?10 ?\^ ?[{{(]?)(?P<exponent>[-+]?\d++)[}})]?)?"
-    rf"|(?P<words>{SPELLED}))(?: ?(?P<scale>(?i:{'|'.join(sorted(SCALES, key=len, reverse=True))}))(?![a-z米克瓦卡]))?"
+    rf"|(?P<words>{SPELLED}))"
+    rf"(?: ?(?P<scale>(?i:{'|'.join(sorted(SCALES, key=len, reverse=True))}))(?![a-z米克瓦卡]))?"
 )
 _ABOUT = (
     r"(?:(?i:about|approximately|approx\.?|around|roughly|exactly|nearly|probably|definitely|just|only|"
@@ -30,19 +32,19 @@ _SYMBOL = (
 )
 _POWER = r"(?: ?\^ ?\{?-?\d\}?)?"
 _UNIT = (
-    rf"(?: ?(?P<percent>%)| ?° ?[CF]?| ?[€£¥]|st|nd|rd|th| ?(?![月点时多余])[{HAN}]{{1,5}}(?:/[{HAN}]{{1,3}})?"
+    rf"(?: ?(?P<percent>%)| ?° ?[CF]?| ?[€£¥]|st|nd|rd|th| ?(?![月点时多余]){HAN}{{1,5}}(?:/{HAN}{{1,3}})?"
     rf"|(?: ?{_SYMBOL}| ?[a-z]{{1,2}}(?=/[sh])| [mgshlLKNJWVA]| (?!{_NOT_UNITS})[a-z]{{2,}}\.?){_POWER}"
     rf"(?: ?/ ?[a-zA-Z]+{_POWER})?(?: (?!{_NOT_UNITS})[a-zA-Z]+){{0,3}})?"
 )
-_QUANTITY = re.compile(rf"{_ABOUT}{_NUMBER}(?P<unit>{_UNIT})(?: \([^()]*\)|\([{HAN}]+\))?!?")
-_ANY_NUMBER = re.compile(rf"(?<![\da-zA-Z._^{{]){_NUMBER}(?P<percent> ?%)?")
-_SCORE = re.compile(
+_QUANTITY = pattern(rf"{_ABOUT}{_NUMBER}(?P<unit>{_UNIT})(?: \([^()]*\)|\((?=[^()]*{HAN})[^()]*\))?!?")
+_ANY_NUMBER = pattern(rf"(?<![\da-zA-Z._^{{]){_NUMBER}(?P<percent> ?%)?")
+_SCORE = pattern(
     r"(\d+(?:\.\d+)?)(?: ?分? ?/ ?\d+(?:\.\d+)? ?(?:分|points?|pts|marks?|stars?)"
     r"|(?: points?| marks?| stars?)? out of \d+(?: \w+)?|分[,(] ?(?:满分|共) ?\d+ ?分?\)?)"
 )
-_OUT_OF = re.compile(r"(\d+(?:\.\d+)?) ?/ ?\d+(?![\d/])")
-_JOINED = re.compile(r"\s*(?:[-+*/^:,.~、到至和]|(?:and|to)\b|[a-z]+ (?:and )?$|[^\x00-\x7f]{1,2}$)")
-_UNUSABLE = re.compile(r"\\|\d[!_^]|\b(?:not|between|than|least|most|neither)\b|不是|[<>≤≥]|\d ?[-+*/]$")
+_OUT_OF = pattern(r"(\d+(?:\.\d+)?) ?/ ?\d+(?![\d/])")
+_JOINED = pattern(r"\s*(?:[-+*/^:,.~、到至和]|(?:and|to)\b|[a-z]+ (?:and )?$|[^\x00-\x7f]{1,2}$)")
+_UNUSABLE = pattern(r"\\|\d[!_^]|\b(?:not|between|than|least|most|neither)\b|不是|[<>≤≥]|\d ?[-+*/]$")
 
 
 def read_quantity(clause: str) -> Value | None:

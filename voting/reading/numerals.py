@@ -34,7 +34,8 @@ _HAN_PLACES = {"十": 10, "百": 100, "千": 1000}
 _WORD = "|".join([*_WORDS, "hundred", "thousand", "million", "billion"])
 _HAN = "[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,20}"
 SPELLED = (
-    rf"(?i:\b(?:{_WORD})\b(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD})\b){{0,12}}(?:[ -](?:{'|'.join(_PARTS)})s?\b)?)"
+    rf"(?i:\b(?:{_WORD})\b(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD})\b){{0,12}}"
+    rf"(?:[ -](?:{'|'.join(_PARTS)})s?\b)?)"
     rf"|(?:(?:百|{_HAN})分之)?{_HAN}(?:点[零一二三四五六七八九]{{1,12}})?"
 )
 _EXACT = Context(prec=20 * MOST_DIGITS)

@@ -3,29 +3,31 @@
 import re
 from collections.abc import Iterator
 
+from earlyvote.voting.reading.patterns import pattern
+
 Span = tuple[int, int]
-HAN = "\u3400-\u9fff"
+HAN = r"[\u3400-\u9fff]"
 
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
     "−–‐‑‘’“”\u3000\xa0\u202f\u2009\t\r⁄\u200b\ufeff", "----''\"\"      /  "
 )
-_FANCY = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
+_FANCY = pattern(f"[{''.join(map(chr, _PLAIN))}]")
 _THOUGHT = "(?:think|thinking|thought|reasoning|scratchpad|analysis|reflection|seed:think)"
-_TAG = re.compile(
+_TAG = pattern(
     rf"<(?:(?P<close>/{_THOUGHT}>|\|channel\|>final<\|message\|>|\|end_of_thought\|>)"
     rf"|{_THOUGHT}>|\|channel\|>analysis|\|begin_of_thought\|>)",
     re.I,
 )
-_STOP = re.compile(r"[.!?][*_\"']{0,3}(?= |$)|[。\n]|(?<=[^\x00-\x7f])[!?]", re.M)
-_ABBREVIATION = re.compile(
+_STOP = pattern(r"[.!?][*_\"']{0,3}(?= |$)|[。\n]|(?<=[^\x00-\x7f])[!?]", re.M)
+_ABBREVIATION = pattern(
     r"(?:(?<![\w'/°])[A-Z]|\b(?:St|Mt|Dr|Mrs?|Ms|Prof|Jr|Sr|Rs|vs?|approx|sq|i\.e|e\.g|[Nn]o(?=\. \d)))\."
 )
-_OPENER = re.compile(r" +(?:The|This|That|It|Its|An?|I|We|He|She|They|Option|Or|But|So|Wait|Let)[ ,']")
-_REMARK = re.compile(
+_OPENER = pattern(r" +(?:The|This|That|It|Its|An?|I|We|He|She|They|Option|Or|But|So|Wait|Let)[ ,']")
+_REMARK = pattern(
     r"[,;] ?(?:which|because|since|as|so|and (?:I|it|this|that)|but|not|though|although|given|with|where|"
     r"i\.e|that is|I|it|the)\b| (?:because|since|as (?:shown|required|expected))\b|—| - (?=[a-z]{2,} )"
-    rf"| \((?:that is|i\.e|approx|about|round|see|not|\w+,? \w+ \w)|[,;] ?(?=[{HAN}]{{4}}|因为|即|不是)"
-    rf"|\((?=[{HAN}]{{4}}|即)"
+    rf"| \((?:that is|i\.e|approx|about|round|see|not|\w+,? \w+ \w)|[,;] ?(?={HAN}{{4}}|因为|即|不是)"
+    rf"|\((?={HAN}{{4}}|即)"
 )
 _PAIRS = {
     "$": "$",
@@ -43,6 +45,8 @@ _OPENERS = tuple(_PAIRS)
 
 def plain(text: str) -> str:
     """Full-width and typographic characters as their ASCII counterparts."""
+    if text.isascii():
+        return text.replace("\t", " ").replace("\r", " ")
     return _FANCY.sub(lambda found: chr(_PLAIN[ord(found[0])]), text)
 
 

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.reading.choice import Choices
-from earlyvote.voting.reading.final import Grammar, read_final, read_statement
-from earlyvote.voting.reading.json_values import find_json, read_json_text
+from earlyvote.voting.reading.final import Grammar, read_final
+from earlyvote.voting.reading.json_values import Found, find_json, read_json_text
 from earlyvote.voting.reading.kinds import GRAMMARS
-from earlyvote.voting.reading.prose import plain, without_reasoning
-from earlyvote.voting.reading.statements import Statement, statements
-from earlyvote.voting.reading.values import Reading, located, storable
+from earlyvote.voting.reading.patterns import pattern
+from earlyvote.voting.reading.prose import plain, trimmed, without_reasoning
+from earlyvote.voting.reading.statements import statements
+from earlyvote.voting.reading.values import Reading, Value, located, storable
 
 if TYPE_CHECKING:
     from earlyvote.voting.reading.fields import Fields
@@ -22,7 +23,10 @@ Kind = Literal["auto", "number", "choice", "boolean", "math", "text", "json"]
 KINDS = get_args(Kind)
 
 _ANSWER = "Answer:"
+# A last line like this is read alone, and its reading is remembered.
+_DECISIVE_LINE = pattern(r"[*# ]*(?:(?:Final [Aa]|A)nswer|(?:最终)?答案)\**[:：]|.{0,200}?\\boxed\{")
 _LONGEST_REMEMBERED = 200
+_LONGEST_OBJECT_REMEMBERED = 2000
 
 
 class Reader:
@@ -57,7 +61,7 @@ class Reader:
             return _read_fields(visible, self._schema, validate=True)
         visible = visible.rstrip()
         start = visible.rfind("\n") + 1
-        if not visible.startswith(_ANSWER, start):
+        if self._grammar.json == "only" or not _DECISIVE_LINE.match(visible, start):
             start = 0
         if len(visible) - start > _LONGEST_REMEMBERED:
             return _read(visible, self._grammar)
@@ -121,60 +125,55 @@ def _fields(schema: str) -> "Fields":
 
 def _read_fields(text: str, schema: "Fields", validate: bool) -> Reading | None:
     found = find_json(text, objects_only=True)
-    value = schema.read(text[found.start : found.end], validate) if found else None
-    return (
-        Reading(storable(value.key), storable(value.shown), found.start, found.end)
-        if found and value
-        else None
-    )
+    if not found:
+        return None
+    read = _read_short_object if found.end - found.start <= _LONGEST_OBJECT_REMEMBERED else type(schema).read
+    value = read(schema, text[found.start : found.end], validate)
+    return value and Reading(storable(value.key), storable(value.shown), found.start, found.end)
+
+
+@lru_cache(maxsize=2048)
+def _read_short_object(schema: "Fields", source: str, validate: bool) -> Value | None:
+    return schema.read(source, validate)
 
 
 def _read(original: str, grammar: Grammar) -> Reading | None:
+    # A label may itself look like a statement, or differ from another only in its full-width characters.
+    start = len(_ANSWER) if original.startswith(_ANSWER) else 0
+    if grammar.verbatim and (value := grammar.verbatim(original[start:])):
+        return located(value, *trimmed(original, start, len(original)))
     text = plain(original)
-    if grammar is GRAMMARS["json"] or grammar is GRAMMARS["auto"]:
-        found = find_json(original)
-        if found and _is_answer(text, found.start, found.end, found.announced, grammar):
-            source = original[found.start : found.end]
-            value = read_json_text(source)
-            if value or grammar is GRAMMARS["json"] or '"' in source:
-                return located(value, found.start, found.end)
-    reading = _label_line(original, grammar) or read_final(text, grammar)
-    if (
-        reading
-        and not reading.shown.isascii()
-        and reading.key != reading.shown
-        and reading.shown == text[reading.start : reading.end]
-    ):
-        return reading._replace(shown=storable(original[reading.start : reading.end]))
-    return reading
-
-
-def _label_line(text: str, grammar: Grammar) -> Reading | None:
-    """A label may itself look like a statement, or differ from another only in full-width characters."""
-    if grammar in GRAMMARS.values() or "\n" in text:
-        return None
-    start = len(_ANSWER) if text.startswith(_ANSWER) else 0
-    return read_statement(text, Statement("label", start, len(text)), grammar._replace(stated=lambda _: None))
-
-
-def _is_answer(text: str, start: int, end: int, announced: bool, grammar: Grammar) -> bool:
-    """Whether the JSON found is the answer, rather than working that another statement follows."""
-    last = next(
-        (s for s in statements(text) if s.form in ("label", "box", "prose") and not start < s.start < end),
-        None,
-    )
-    if grammar is GRAMMARS["json"]:
-        return not (
-            last
-            and last.form == "label"
-            and last.start >= end
-            and not text[last.start :].startswith(("see", "above"))
-        )
-    if last and last.start > start:
-        return False
-    if text[start] == "[":
-        return announced and not text[end : end + 2].strip(" \n.。*`<")
-    return announced or not last or last.form == "prose"
+    found = find_json(original) if grammar.json != "never" else None
+    if found and _is_answer(text, found, grammar):
+        source = original[found.start : found.end]
+        value = read_json_text(source)
+        # What has no quotes and fails as JSON may yet be an interval.
+        if value or grammar.json == "only" or '"' in source:
+            return located(value, found.start, found.end)
+    reading = read_final(text, grammar)
+    return _as_written(reading, text, original) if reading and not grammar.verbatim else reading
 
 
 _read_short = lru_cache(maxsize=8192)(_read)
+
+
+def _is_answer(text: str, found: Found, grammar: Grammar) -> bool:
+    """Whether the JSON is the answer, rather than working that a stated answer outranks."""
+    outside = (s for s in statements(text) if not found.start < s.start < found.end)
+    last = next((s for s in outside if s.form in ("label", "box", "prose")), None)
+    if grammar.json == "only":
+        return not (last and last.start >= found.end and read_json_text(text[last.start : last.end]))
+    if last and (
+        last.start > found.start or (last.form != "prose" and text[last.start : found.start].strip())
+    ):
+        return False
+    return text[found.start] == "{" or (
+        found.announced and not text[found.end : found.end + 2].strip(" \n.。*`<")
+    )
+
+
+def _as_written(reading: Reading, text: str, original: str) -> Reading:
+    """Give Chinese text back its own punctuation."""
+    if reading.shown.isascii() or reading.shown != text[reading.start : reading.end]:
+        return reading
+    return reading._replace(shown=storable(original[reading.start : reading.end]))

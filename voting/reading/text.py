@@ -1,26 +1,27 @@
 """Free-text answers."""
 
-import re
 import unicodedata
 
+from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.prose import HAN, bare
 from earlyvote.voting.reading.values import Value
 
-_STYLED = re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:rm|bf))\{([^{}]*)\}")
-_FILLER = re.compile(
+_STYLED = pattern(r"\\(?:text(?:bf|it|rm)?|math(?:rm|bf))\{([^{}]*)\}")
+_FILLER = pattern(
     r"^(?:(?:I (?:think|believe) )?[Ii]t(?:'s| is) |(?:[Pp]robably|[Dd]efinitely|[Cc]learly) )(?=\S)"
 )
-_ARTICLE = re.compile(r"^(?:the|an|a(?! (?:major|minor|flat|sharp|positive|negative|\W))) (?=\S)")
-_NOISE = re.compile(
-    rf"(?<=[a-z])!+$|[\"`]|\*\*|,(?= [^\d])|(?<=\b[a-z])\.(?!\w\w|\d)|(?<=[a-z])\.(?= )|(?<=[{HAN}]) | (?=[{HAN}])"
+_ARTICLE = pattern(r"^(?:the|an|a(?! (?:major|minor|flat|sharp|positive|negative|\W))) (?=\S)")
+_NOISE = pattern(
+    rf"(?<=[a-z])!+$|[\"`]|\*\*|,(?= [^\d])|(?<=\b[a-z])\.(?!\w\w|\d)|(?<=[a-z])\.(?= )"
+    rf"|(?<={HAN}) | (?={HAN})"
 )
-_HYPHEN = re.compile(r"(?<=[a-z]{2})-(?=[a-z]{2})")
+_HYPHEN = pattern(r"(?<=[a-z]{2})-(?=[a-z]{2})")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name: n for n, month in enumerate(_MONTHS.split(), 1) for name in (month, month[:3])}
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _DATES = [
-    re.compile(pattern)
-    for pattern in (
+    pattern(source)
+    for source in (
         rf"{_DAY} (?:of )?(?P<month>[a-z]+),? (?P<year>\d{{4}})",
         rf"(?P<month>[a-z]+) {_DAY},? (?P<year>\d{{4}})",
         r"(?P<year>\d{4})[-/年](?P<month>\d\d?)[-/月](?P<day>\d\d?)[日号]?",
@@ -44,8 +45,8 @@ def read_text(clause: str) -> Value | None:
 
 
 def _iso_date(key: str) -> str | None:
-    for pattern in _DATES:
-        if date := pattern.fullmatch(key):
+    for layout in _DATES:
+        if date := layout.fullmatch(key):
             month = int(date["month"]) if date["month"].isdigit() else _MONTH_NUMBERS.get(date["month"])
             return f"{date['year']}-{month:02}-{int(date['day']):02}" if month else None
     return None

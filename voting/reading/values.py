@@ -1,19 +1,24 @@
 """What reading gives back."""
 
 import hashlib
-import re
+from collections.abc import Callable
 from typing import NamedTuple
+
+from earlyvote.voting.reading.patterns import pattern
 
 LONGEST_KEY = 200
 LONGEST_VALUE = 1000
 """A longer statement is compared as text, never parsed."""
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNSTORABLE = pattern("[\0\ud800-\udfff]")
 
 
 class Value(NamedTuple):
     key: str
     shown: str
+
+
+Parse = Callable[[str], Value | None]
 
 
 class Reading(NamedTuple):

@@ -1,0 +1,94 @@
+"""Completions that never say `Answer:`: a bare value, or prose that ends in its conclusion."""
+
+import re
+
+from earlyvote.voting.reading.doubt import hedges, is_empty, refuses
+from earlyvote.voting.reading.patterns import pattern
+from earlyvote.voting.reading.prose import Span, sentences, trimmed
+from earlyvote.voting.reading.values import LONGEST_VALUE, Parse, Reading, located
+
+_WORKING = pattern(
+    r"\W*(?:(?:let(?:'s| me| us)|(?:first|next)(?:,| we| I)|then|now,|step \d|hmm+|thinking|still|"
+    r"we (?:need|must|will|multiply|add|divide)|i (?:need|will|am|ran))(?!\w)"
+    r"|首先|接下来|然后|让我|我们(?:先|需要))",
+    re.I,
+)
+_NARRATES = pattern(
+    r"^(?:So|Thus|Therefore|Okay|We|Since|Because|If)\b[ ,]|(?:^|[.,] )I(?:'\w+)? [a-z]|所以|因为"
+)
+_BOLD = pattern(r"\*\*([^*\n]{1,80})\*\*")
+
+
+def is_finished(text: str) -> bool:
+    text = text.rstrip()
+    closed = text.rstrip("*\"')").endswith((".", "!", "。")) and not text.endswith("...")
+    return closed or text.endswith("**")
+
+
+def is_working(text: str) -> bool:
+    """Whether words are the writer thinking aloud."""
+    return bool(_WORKING.match(text) or _NARRATES.search(text)) and not text.istitle()
+
+
+def is_phrase(text: str) -> bool:
+    """Whether words that nothing announces are few enough to be an answer, not a sentence cut short."""
+    words = text.split()
+    if len(text) > (60 if text.isascii() or len(words) > 1 else 16) or is_working(text):
+        return False
+    return len(words) <= 5 or sum(word[0].islower() for word in words) <= len(words) // 2
+
+
+def closing_sentence(text: str) -> Span | None:
+    """The last sentence or displayed formula, unless it is a refusal or a question."""
+    end = len(text.rstrip().removesuffix("```").rstrip())
+    for opener, closer in (("$$", "$$"), ("\\[", "\\]")):
+        if text.endswith(closer, 0, end) and (block := text.rfind(opener, 0, end - 2)) >= 0:
+            return block, end
+    line = max(text.rfind("\n", 0, end) + 1, end - 2 * LONGEST_VALUE)
+    *_, (start, end) = (0, 0), *sentences(text, line, end)
+    sentence = text[start:end]
+    if not 0 < len(sentence) <= LONGEST_VALUE or sentence.endswith("?") or refuses(sentence):
+        return None
+    return start, end
+
+
+def read_conclusion(text: str, alone: Parse, in_sentence: Parse) -> Reading | None:
+    """A value alone on the last or first line, else what the last sentence gives, if it is finished."""
+    span = closing_sentence(text)
+    if not span:
+        return None
+    sentence = text[span[0] : span[1]]
+    start, end = trimmed(text, *span)
+    if is_empty(text[start:end]):
+        return None
+    if value := alone(text[start:end]):
+        return located(value, start, end)
+    if not is_finished(sentence) or hedges(sentence):
+        return None
+    bold = list(_BOLD.finditer(text, *span))
+    if len(bold) == 1 and (value := alone(bold[0][1])):
+        return located(value, *bold[0].span(1))
+    first = trimmed(text, *next(sentences(text, len(text) - len(text.lstrip()), span[0]), (0, 0)))
+    if text[first[1] :].lstrip("*$.。 ").startswith("\n") and (value := alone(text[first[0] : first[1]])):
+        return located(value, *first)
+    return None if _WORKING.match(sentence) else located(in_sentence(text[start:end]), start, end)
+
+
+def read_phrase(text: str, parse: Parse) -> Reading | None:
+    """Free text: the whole completion, or a name set apart at its end."""
+    start, end = trimmed(text, 0, len(text))
+    whole = text[start:end]
+    if is_empty(whole) or refuses(text[-LONGEST_VALUE:]) or text.endswith(("?", "...", "…")):
+        return None
+    if is_phrase(whole) and "\n" not in whole:
+        return located(parse(whole), start, end)
+    line = text.rfind("\n") + 1
+    bold = list(_BOLD.finditer(text, line))
+    first, last = bold[0].span(1) if len(bold) == 1 and is_finished(text) else trimmed(text, line, len(text))
+    name = text[first:last]
+    is_apart = len(bold) == 1 or (line > start and (name.istitle() or " " not in name))
+    if is_apart and is_phrase(name) and not is_empty(name) and not hedges(text[line:]):
+        return located(parse(name), first, last)
+    if not is_finished(text) or is_working(whole) or (len(whole) < 100 and hedges(whole)):
+        return None
+    return located(parse(whole), start, end)
