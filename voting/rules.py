@@ -81,12 +81,19 @@ AnyRule = Rule | Unanimity
 def _step(rule: Rule, n: int, top: int, second: int) -> Step:
     if reason := _stop_reason(rule, n, top, second):
         return Step(0, reason)
+    more = _batch(rule, n, top, second)
+    if rule.give_up_after and top <= 1 and n < rule.give_up_after:
+        return Step(min(more, rule.give_up_after - n))
+    return Step(more)
+
+
+def _batch(rule: Rule, n: int, top: int, second: int) -> int:
     left = rule.n_max - n
     if n == 0 and rule.name == "ratio":
-        return Step(rule.n_min or 1)
+        return rule.n_min or 1
     if n > 0 and rule.batch_delta:
-        return Step(min(rule.batch_delta, left))
-    return Step(next(more for more in range(1, left + 1) if _stop_reason(rule, n + more, top + more, second)))
+        return min(rule.batch_delta, left)
+    return next(more for more in range(1, left + 1) if _stop_reason(rule, n + more, top + more, second))
 
 
 def _stop_reason(rule: Rule, n: int, top: int, second: int) -> str | None:
@@ -134,6 +141,8 @@ def _check(rule: Rule) -> None:
     if rule.name not in OPTIONS:
         raise InputError(f"There is no rule {rule.name!r}. The rules are {', '.join(OPTIONS)}.")
     _check_count("n_max", rule.n_max)
+    if rule.give_up_after is not None:
+        _check_count("give_up_after", rule.give_up_after)
     for option in OPTION_NAMES:
         value = getattr(rule, option)
         if value is None:
