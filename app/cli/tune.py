@@ -129,16 +129,16 @@ def show(found: "Tuning", *, as_json: bool, html: Path | None, every_setting: bo
     from earlyvote.tuning_report import html_report
     from earlyvote.tuning_terminal import print_tuning
 
-    if as_json:
-        click.echo(found.model_dump_json(indent=2))
-    else:
-        print_tuning(found, Console(), every_setting=every_setting)
     if html:
         try:
             html.write_text(html_report(found), encoding="utf-8")
         except OSError as error:
             raise InputError(f"Cannot write {html}: {error.strerror}.") from error
         click.echo(f"Wrote {html}.", err=True)
+    if as_json:
+        click.echo(found.model_dump_json(indent=2))
+    else:
+        print_tuning(found, Console(), every_setting=every_setting)
 
 
 def _parse_price(text: str) -> tuple[str, "Price"]:
