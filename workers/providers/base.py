@@ -26,14 +26,14 @@ class Request:
     params: dict[str, Any] = field(default_factory=dict)
 
     def settings(self, model_params: dict[str, Any]) -> dict[str, Any]:
-        """All that the user set for this call. The token limit is under `max_tokens`, however it was spelt."""
+        """All that the user set for this call. The token limit is `max_tokens`, however it was spelt."""
         own = {
             "temperature": self.temperature,
             "max_tokens": self.max_tokens,
             "seed": self.seed,
             "service_tier": self.service_tier,
         }
-        settings = {
+        settings: dict[str, Any] = {
             "max_tokens" if name == "max_completion_tokens" else name: value
             for source in (model_params, self.params, own)
             for name, value in source.items()

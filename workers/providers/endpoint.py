@@ -87,9 +87,9 @@ def _credentials(url: URL) -> list[str]:
 
 
 def _secrets_pattern(secrets: list[str]) -> re.Pattern[str]:
-    """Servers echo a key whole, cut short or starred out, so either end of it hides the word that it is in."""
+    """Servers echo a key whole, cut short or starred out, so either end hides the word that it is in."""
     whole, ends = [], [r"\bsk-[\w*-]{6}", r"\w\*{4}"]
-    for secret in (spelling for secret in secrets for spelling in (secret, quote(secret, safe=""))):
+    for secret in [*secrets, *(quote(plain, safe="") for plain in secrets)]:
         whole.append(rf"(?<!\w){re.escape(secret)}(?!\w)")
         if len(secret) >= _TELLING_LENGTH:
             ends += re.escape(secret[:_TELLING_LENGTH]), re.escape(secret[-_TELLING_LENGTH:])
