@@ -1,5 +1,6 @@
 """Stopping rules. Each is a pure function of (samples, top votes, runner-up votes)."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -93,7 +94,10 @@ def _batch(rule: Rule, n: int, top: int, second: int) -> int:
         return rule.n_min or 1
     if n > 0 and rule.batch_delta:
         return min(rule.batch_delta, left)
-    return next(more for more in range(1, left + 1) if _stop_reason(rule, n + more, top + more, second))
+    # Another vote for the leader never unsettles a tally, so the fewest that stop it can be bisected.
+    return bisect_left(
+        range(left), True, lo=1, key=lambda more: bool(_stop_reason(rule, n + more, top + more, second))
+    )
 
 
 def _stop_reason(rule: Rule, n: int, top: int, second: int) -> str | None:
@@ -111,13 +115,18 @@ def _stop_reason(rule: Rule, n: int, top: int, second: int) -> str | None:
     return None
 
 
+@lru_cache(maxsize=1 << 16)
 def _catch_up_chance(top: int, second: int, left: int) -> float:
     """Beta-binomial chance that the runner-up at least draws level, under a uniform prior."""
     needed = (top - second + left + 1) // 2
-    ways = sum(comb(second + won, won) * comb(top + left - won, top) for won in range(needed, left + 1))
+    ways, term = 0, comb(second + left, left)
+    for won in range(left, needed - 1, -1):
+        ways += term
+        term = term * won * (top + left - won + 1) // ((second + won) * (left - won + 1))
     return ways / comb(top + second + left + 1, left)
 
 
+@lru_cache(maxsize=1 << 16)
 def _leader_chance(top: int, second: int) -> float:
     """P(p > 1/2) for p ~ Beta(top + 1, second + 1), as a binomial tail."""
     trials = top + second + 1
