@@ -22,7 +22,7 @@ def _recommendation(tuning: Tuning) -> str:
     if best is None:
         return (
             f"Nothing can be certified yet: a limit of {limit} changed answers takes "
-            f"{_count(tuning.more_questions_needed, 'more question')} than these {tuning.questions:,}."
+            f"{_count(tuning.more_questions_needed, 'more question')} than the {tuning.questions:,} here."
         )
     return (
         f"Use {best.label}: {best.mean_samples:.2f} samples a question, at {best.cost_vs_fixed:.0%} "
