@@ -82,9 +82,8 @@ def hostile() -> None:
         for size in (100_000, 1_000_000)
     )
     worst = max(large, key=large.__getitem__)
-    print(
-        f"{len(large)} hostile texts: 10 times the size takes {sum(large.values()) / sum(small.values()):.1f} times"
-    )
+    growth = sum(large.values()) / sum(small.values())
+    print(f"{len(large)} hostile texts: 10 times the size takes {growth:.1f} times")
     print(f"as long; the slowest 1 MB, {worst!r} repeated, takes {large[worst]:.2f} s")
 
 

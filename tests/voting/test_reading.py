@@ -97,6 +97,8 @@ def test_a_reading_shows_the_answer_and_where_it_was_read(text, shown, read):
         (["1/2", "1/3", "-1/2"], "Answer: -0.5", "-1/2"),
         (["5 m", "7 m"], "Answer: 5 km", None),
         (["x+1", "x-1"], "Answer: x + 1", "x+1"),
+        (["2", "3"], "Answer: \\sqrt{2}", None),
+        (["correct", "incorrect"], "**B**", "incorrect"),
         (["0", "3", "5"], "得分：3/5分", "3"),
         (["0", "3", "5"], "Score: 3/5", "3"),
         (["👍", "👎"], "Answer: 👎", "👎"),

@@ -11,15 +11,18 @@ from earlyvote.voting.reading.values import LONGEST_VALUE, Reading, Value, locat
 
 YES, NO = Value("yes", "yes"), Value("no", "no")
 
-_FOR = "yes|yeah|yep|true|correct|affirmative|是的?|对的?|正确的?|没错|真|成立"
-_AGAINST = "no|nope|false|incorrect|untrue|wrong|否|不是的?|错误?的?|假"
+_FOR = "yes|yeah|yep|true|correct|affirmative|是的?|对的?|正确的?|肯定的|没错|真|成立"
+_AGAINST = "no|nope|false|incorrect|untrue|wrong|否|否定的|不是的?|错误?的?|假"
 _ALSO_FOR = "y|1|right|valid|pass(?:ed)?|可以|能|会|有|合格|通过|及格|[✓✔✅√]"
 _ALSO_AGAINST = "n|0|not|invalid|negative|fail(?:ed)?|不|没有|[✗✘❌×]"
-_EMPHASIS = r"(?:(?:definitely|certainly|absolutely|clearly|probably|(?:I think )?it(?:'s| is)) )?"
-_END = r"[*_]{0,3}(?:$|[,.!;:。\n(—]| [-(—]| because| since)"
-_PLAIN = pattern(rf"{_EMPHASIS}(?P<not>not |不)?(?:(?P<yes>{_FOR})|{_AGAINST}){_END}", re.I)
+_EMPHASIS = (
+    r"(?:(?:definitely|certainly|absolutely|clearly|probably|a (?:clear|definite)|(?:I think )?it(?:'s| is)"
+    r"|(?:this|that|(?:the|this|that) (?:statement|claim)) is)(?: |(?=n't))|[这该]个?(?:说法|命题)是?)?"
+)
+_END = r"[*_]{0,3}(?:$|[,.!;:。\n(—]| [-(—]| because| since| (?:it|I|he|she|they) )"
+_PLAIN = pattern(rf"{_EMPHASIS}(?P<not>n[o']t |不)?(?:(?P<yes>{_FOR})|{_AGAINST}){_END}", re.I)
 _ANY = pattern(
-    rf"{_EMPHASIS}(?P<not>not |[不未])?(?:(?P<yes>{_FOR}|{_ALSO_FOR})|{_AGAINST}|{_ALSO_AGAINST})"
+    rf"{_EMPHASIS}(?P<not>n[o']t |[不未])?(?:(?P<yes>{_FOR}|{_ALSO_FOR})|{_AGAINST}|{_ALSO_AGAINST})"
     rf"(?![.,:]\d){_END}",
     re.I,
 )
@@ -51,8 +54,7 @@ def read_boolean_word(label: str) -> Value | None:
 def read_boolean(clause: str) -> Value | None:
     if len(clause) > LONGEST_VALUE or _BOTH.search(clause):
         return None
-    opening = _opening(_ANY, clause) or _opening(_PLAIN, re.sub(r" (?=it |I |he |she |they )", ",", clause))
-    return opening or _last_verdict(clause)
+    return _opening(_ANY, clause) or _last_verdict(clause)
 
 
 def read_opening(text: str) -> Reading | None:

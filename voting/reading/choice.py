@@ -4,45 +4,31 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.reading.boolean import read_boolean, read_boolean_word, read_verdict
 from earlyvote.voting.reading.doubt import unhedged
 from earlyvote.voting.reading.final import Grammar
 from earlyvote.voting.reading.kinds import read_math
+from earlyvote.voting.reading.mentions import Finder, Mention, affirmed, chosen, words_of
 from earlyvote.voting.reading.patterns import pattern
-from earlyvote.voting.reading.prose import HAN, bare, before_remark, plain, sentences
-from earlyvote.voting.reading.text import folded, unstyled
+from earlyvote.voting.reading.prose import bare, before_remark, plain, sentences
+from earlyvote.voting.reading.text import unstyled
 from earlyvote.voting.reading.unmarked import is_phrase, read_conclusion
 from earlyvote.voting.reading.values import LONGEST_VALUE, Reading, Value, located
 
 Key = TypeVar("Key")
 
-_WORD = pattern(
-    rf"(?:(?<!\w)-)?\d+(?:[.,/]\d+)*|[^\W\d_\u3400-\u9fff]+(?:'t|[+#]+(?!\w)|-(?![\w-]))?|{HAN}|[<>=≤≥+^√]"
-)
 _LETTER_LIKE = pattern(r"\(?[A-Za-z]\)?[+\-#.]*|\(?[A-Z][.):] .*", re.S)
 _LEADING_LETTER = pattern(
-    r"(?:(?i:option|choice|letter) |选项?)?[*$]*[(\[]?([A-Za-z])(?:$|[*$]*(?:[)\]:、]|\.(?!\w)| -| (?=\()))(.*)",
+    r"(?:(?i:option|choice|letter) |选项?)?[*$]*[(\[]?([A-Za-z])"
+    r"(?:$|[*$]*(?:[)\]:、]|\.(?!\w)| -| (?=\()))(.*)",
     re.S,
 )
-_ORDINARY_WORD = pattern(r"(?:A|I)(?:'| (?!(?:is|or|and|because|since|seems|fits|was the|would be)\b)\w)")
-_NAMES_LETTER = pattern(r"option|choice|letter|answer|so|thus|therefore|hence|either|both|maybe|not|\w+ly")
-_NEGATED = pattern(
-    r"(?:\b(?:not|non|neither|nor|than|except)|n't|不是?|非|没有|排除)[ -]?(?:an? |the |option )?\(?$"
-)
 _FORMULA = pattern(r"[\\^√]|\d ?[+*] ?\d")
-_LISTED = pattern(r"[\s)*\"']*(?:[,/&、和与]|and|,? and|)[\s(*\"']*(?:option )?")
-_REJECTED = pattern(r"[)*项 ]*(?:is (?:not|wrong|incorrect)|isn't|错|不)")
-
-
-class _Mention(NamedTuple):
-    label: str
-    start: int
-    end: int
 
 
 def shows_letters(choices: Sequence[str]) -> bool:
@@ -50,10 +36,6 @@ def shows_letters(choices: Sequence[str]) -> bool:
     return 0 < len(choices) <= 26 and not any(
         _LETTER_LIKE.fullmatch(plain(label).strip()) for label in choices
     )
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(folded(text)))
 
 
 def _unambiguous(pairs: Iterable[tuple[Key, str]]) -> dict[Key, str]:
@@ -79,6 +61,7 @@ class Choices:
                 raise InputError(f"The choice {label!r} is listed twice.")
             self._exact[name] = label
         self._labels = labels
+        self._longest_spelling = 2 * max(map(len, labels)) + 40
         self._letters = (
             dict(zip(string.ascii_uppercase, labels, strict=False))
             if lettered and shows_letters(labels)
@@ -92,11 +75,7 @@ class Choices:
 
     @cached_property
     def _by_words(self) -> dict[tuple[str, ...], str]:
-        return _unambiguous((_words(plain(label)), label) for label in self._labels)
-
-    @cached_property
-    def _lengths(self) -> list[int]:
-        return sorted(set(map(len, self._by_words)), reverse=True)
+        return _unambiguous((words_of(plain(label)), label) for label in self._labels)
 
     @cached_property
     def _by_letter(self) -> dict[str, str]:
@@ -117,22 +96,26 @@ class Choices:
         verdicts = _unambiguous((value.key, label) for value, label in values if value)
         return verdicts if len(verdicts) == 2 else {}
 
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self._by_words, self._by_letter)
+
     def _verbatim(self, line: str) -> Value | None:
         line = line.strip()
         return _vote(self._exact.get(line) or self._letters.get(line) or self._named(line))
 
     def _named(self, text: str) -> str | None:
-        if len(text) > 10 * LONGEST_VALUE:
+        if len(text) > self._longest_spelling:
             return None
         text = unstyled(bare(text))
-        return self._by_form.get(text) or self._by_words.get(_words(text))
+        return self._by_form.get(text) or self._by_words.get(words_of(text))
 
     def _stated(self, sentence: str) -> Value | None:
         sentence = unstyled(sentence)[:LONGEST_VALUE]
         if label := self._named(sentence):
             return _vote(label)
         # A label's own `or`, as in `lost or stolen card`, is no hedge.
-        if any(re.search(r"\bor\b|或", sentence[m.start : m.end]) for m in self._mentions(sentence)):
+        if any(re.search(r"\bor\b|或", sentence[m.start : m.end]) for m in self._finder.mentions(sentence)):
             return self._clause(before_remark(sentence))
         return unhedged(sentence, self._clause)
 
@@ -145,14 +128,22 @@ class Choices:
             rest = leading[2].strip()
             if not re.match(r"[,/&]? ?(?:and )?\(?[A-Z]\)?$", rest):
                 return _vote(label if self._named(rest) in (None, label) else None)
-        mentions = list(self._mentions(clause))
-        if self._by_verdict and all(m.label in self._by_verdict.values() for m in mentions):
+        mentions = list(self._finder.mentions(clause))
+        if self._is_verdict(clause, mentions):
             return self._verdict(read_boolean(clause))
         if label := self._equal_in_value(clause):
             return _vote(label)
-        label = _chosen(clause, mentions)
+        label = chosen(clause, mentions)
         # The 2 in √2 is not the choice 2.
         return None if label and label[-1].isdigit() and _FORMULA.search(clause) else _vote(label)
+
+    def _is_verdict(self, text: str, mentions: Iterable[Mention]) -> bool:
+        """Whether to read a yes or no: the choices are a verdict, and no other label or letter is named."""
+        return bool(self._by_verdict) and all(
+            mention.label in self._by_verdict.values()
+            and text[mention.start : mention.end] not in self._letters
+            for mention in mentions
+        )
 
     def _verdict(self, value: Value | Reading | None) -> Value | None:
         return _vote(self._by_verdict[value.key]) if value else None
@@ -163,39 +154,9 @@ class Choices:
         # Values compare without their units, so 5 km must not be taken for 5 m.
         return None if label and all(re.search(r"\d ?[^\W\d]", side) for side in (label, clause)) else label
 
-    def _mentions(self, text: str) -> Iterator[_Mention]:
-        """Labels and letters from left to right, the longest label first."""
-        found = list(_WORD.finditer(text))
-        words = tuple(folded(word[0]) for word in found)
-        position = 0
-        while position < len(words):
-            label, length = None, 1
-            for size in self._lengths:
-                if position + size <= len(words) and (
-                    label := self._by_words.get(words[position : position + size])
-                ):
-                    length = size
-                    break
-            if length == 1 and len(words[position]) == 1 and words[position] in string.ascii_lowercase:
-                label = self._letter_at(text, found, position)
-            if label:
-                yield _Mention(label, found[position].start(), found[position + length - 1].end())
-            position += length
-
-    def _letter_at(self, text: str, words: list[re.Match[str]], position: int) -> str | None:
-        """The label for a lone letter, unless it is `a planet`, `I think` or `Vitamin C`."""
-        word, previous = words[position], words[position - 1][0] if position else ""
-        if previous.lower() in ("option", "choice") or text.startswith(")", word.end()):
-            return self._by_letter.get(word[0].upper())
-        in_name = previous.istitle() and len(previous) > 1 and not _NAMES_LETTER.fullmatch(previous.lower())
-        if _ORDINARY_WORD.match(text, word.start()) or (in_name and text[word.start() - 2].isalpha()):
-            return None
-        return self._by_letter.get(word[0])
-
     def _implied(self, text: str) -> Reading | None:
-        if self._by_verdict and not any(
-            m.label not in self._by_verdict.values() for m in self._mentions(text[-LONGEST_VALUE:])
-        ):
+        ending = text[-LONGEST_VALUE:]
+        if self._is_verdict(ending, self._finder.mentions(ending)):
             verdict = read_verdict(text)
             return located(self._verdict(verdict), verdict.start, verdict.end) if verdict else None
         start, end = next(sentences(text, 0, min(len(text), LONGEST_VALUE)), (0, 0))
@@ -216,26 +177,5 @@ class Choices:
         )
 
     def _in_sentence(self, sentence: str) -> Value | None:
-        labels = {mention.label for mention in _affirmed(sentence, self._mentions(sentence))}
+        labels = {mention.label for mention in affirmed(sentence, self._finder.mentions(sentence))}
         return _vote(labels.pop()) if len(labels) == 1 else None
-
-
-def _affirmed(clause: str, mentions: Iterable[_Mention]) -> list[_Mention]:
-    return [
-        mention
-        for mention in mentions
-        if not _NEGATED.search(clause[max(mention.start - 20, 0) : mention.start].lower())
-        and not _REJECTED.match(clause, mention.end)
-    ]
-
-
-def _chosen(clause: str, mentions: list[_Mention]) -> str | None:
-    """The only label affirmed, or the one that the clause opens with unless it opens a list."""
-    affirmed = _affirmed(clause, mentions)
-    if not affirmed:
-        return None
-    first = affirmed[0]
-    rival = next((mention for mention in affirmed if mention.label != first.label), None)
-    if rival and (first.start > 1 or _LISTED.fullmatch(clause, first.end, rival.start)):
-        return None
-    return first.label

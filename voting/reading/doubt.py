@@ -12,14 +12,17 @@ _REFUSAL = pattern(
     r"(?:do not|don't) (?:know|have)|need more)|as an ai|as a language model|no (?:way (?:of|to)|idea|clue)|"
     r"(?:not enough|insufficient|(?:without|need|needs|provide) (?:more|further|additional)) "
     r"(?:info\w*|data|context|details?)|(?:can ?not|can't|impossible to|unable to|not possible to|hard to) "
-    r"(?:be )?(?:determin|answer|tell|say|decid|know|help|assist|solve)\w*|it depends)\b"
+    r"(?:be )?(?:determin|answer|tell|say|decid|know|help|assist|solve)\w*"
+    r"|it depends|i can (?:help|assist) with|can be determined"
+    r"|(?:question|problem) is (?:ambiguous|unclear))\b"
     r"|^(?:sorry|unfortunately|apologies|not sure|(?:do not|don't) know|(?:could|can) you|please)\b"
     r"|抱歉|对不起|(?:无法|不能|难以|没法|无从)(?:确定|回答|判断|判定|提供|计算|得出|给出|解答|帮|协助|得知|求)"
     r"|不知道|不确定|不清楚|(?:信息|条件)不足|作为(?:一个)?(?:ai|人工智能)",
     re.I,
 )
 _BLANK = pattern(
-    r"[\s.…?_*\-:\[\]<>]*|\\[lc]?dots|<[a-z_ ]{4,40}>|\$(?:letter|answer|number)"
+    r"[\s.…?_*\-:\[\]<>$]*|[(\[][^)\]]*|between \d.*|\\text\{(?:final )?answer\}|\\[lc]?dots"
+    r"|<[a-z_ ]{4,40}>|\$(?:letter|answer|number)"
     r"|n/a|tbd|todo|unknown|unclear|uncertain|unsure|undetermined|未知|待定|略|let(?:'s| me) \w+ .*"
     r"|[\[({]?(?:(?:your|the|final|insert|no) ){0,3}answer(?: here| given| found)?[\])}]?"
     r"|[\[{](?:number|value|letter|label|result)[\]}]",
@@ -38,7 +41,8 @@ _HEDGE_WORDS = pattern(r"^\s*(?:(?:either|maybe|perhaps|possibly|it's|it is) |�
 SECOND_THOUGHT = pattern(r"\s*(?:or\b|或者|也可能)", re.I)
 RETRACTION = pattern(
     r"\b(?:wait|but|no|hmm|actually|oops|hold on)\W{1,3}(?:no\W{1,3})?(?:that|this)(?:'s| is| was) "
-    r"(?:wrong|incorrect|not right|not correct|a mistake)|\bI made (?:a mistake|an error)|\bscratch that"
+    r"(?:wrong|incorrect|not right|not correct|a mistake)|\bI made (?:a mistake|an error)"
+    r"|\bscratch that|\bactually,? I(?:'m| am) not sure"
     r"|我算错了|等等,不对|(?:^|(?<=[.!] ))(?:wait|hold on)\b[^.\n]{0,200}\w\Z",
     re.I | re.M,
 )

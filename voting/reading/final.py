@@ -1,5 +1,6 @@
 """Deciding which statement is the final answer, and reading it."""
 
+import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,8 @@ from earlyvote.voting.reading.values import LONGEST_VALUE, Parse, Reading, locat
 
 _BETWEEN_BOXES = pattern(r"\}[\s$,]{0,8}(?:\\text\{)? ?(?:or|或)[\s$}]{1,8}\\boxed\{$")
 _AFTER_BOX = pattern(r"\}[$ ]{0,4},? or \$?-?\d")
+_DESCRIPTION = pattern(r"(?!(?:yes|no|true|false)$)(?:[a-z]{2}|a |\S+ [a-z]+ )")
+_CORRECTS = pattern(r"\b(?:wait|actually|but|however|hmm|no|so|sorry|final|correct|instead|on \w+)\b", re.I)
 
 
 class Grammar(NamedTuple):
@@ -39,6 +42,8 @@ def read_final(text: str, grammar: Grammar) -> Reading | None:
                 return _answer_line(text, grammar) or reading
         elif statement.form in ("score", "aside"):
             standby = standby or (None if _trails_off(text, statement.end) else reading)
+        elif statement.form == "prose" and _is_commentary(text, statement, reading, grammar):
+            continue
         elif reading:
             return None if RETRACTION.search(text, reading.end) else reading
         elif statement.form != "prose" or _gives_up(text, statement):
@@ -80,6 +85,14 @@ def _trails_off(text: str, position: int) -> bool:
 def _answer_line(text: str, grammar: Grammar) -> Reading | None:
     line = next((statement for statement in statements(text) if statement.form == "label"), None)
     return _read_statement(text, line, grammar) if line else None
+
+
+def _is_commentary(text: str, statement: Statement, reading: Reading | None, grammar: Grammar) -> bool:
+    """After an answer line, `the answer is an integer` describes that answer; it does not replace it."""
+    is_words = reading and _DESCRIPTION.match(reading.shown) and not grammar.verbatim
+    if not is_words or _CORRECTS.search(text, max(statement.start - 120, 0), statement.start):
+        return False
+    return any(other.form in ("label", "box") and other.start < statement.start for other in statements(text))
 
 
 def _gives_up(text: str, statement: Statement) -> bool:

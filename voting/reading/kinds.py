@@ -31,8 +31,8 @@ _THOUSANDS = pattern(r"[1-9]\d{0,2}(?:,\d{3})+")
 _SYMBOLIC = pattern(r"[\\^=√]")
 _JOINED_WORDS = pattern(r"(?=.*[a-zA-Z]{2})(?!pi\b)[a-zA-Z /-]+")
 _COUNTS = pattern(
-    r"\b(?:so|thus|therefore|hence|total|altogether|is|are|was|were|has|have|had|costs?|needs?|takes?|will)\b"
-    r"\D{1,40}\d|(?:所以|因此|故|共|需要|还剩)\D{0,12}\d",
+    r"\b(?:so|thus|therefore|hence|total|altogether|she|he|they|is|are|was|were|has|have|had|costs?|needs?|"
+    r"takes?|will)\b\D{1,40}\d|(?:所以|因此|故|共|需要|还剩)\D{0,12}\d",
     re.I,
 )
 _NAMED_NUMBER = pattern(r"(?!So|Thus|Hence|Therefore)\b[A-Z]\w*[ -]?\d|\d ?(?:[A-Z][a-z]|[ap]\.?m\b|月)")
@@ -55,7 +55,7 @@ def _constant(clause: str) -> Value | None:
     if value := _quantity(clause.removesuffix("!")):
         return value
     formula = None if _CODE.fullmatch(clause) else _formula(clause)
-    return formula if formula and not re.search(r"[,=a-df-zA-Z]", formula.key) else None
+    return formula if formula and not re.search(r"[\[{,=a-df-zA-Z]", formula.key) else None
 
 
 def _number(clause: str) -> Value | None:

@@ -23,17 +23,22 @@ _ABOUT = (
     r"(?:(?i:about|approximately|approx\.?|around|roughly|exactly|nearly|probably|definitely|just|only|"
     r"(?:I think )?it(?:'s| is)|a total of|equal to) |(?:US|USD|EUR|GBP|RMB|Rs\.?) ?|≈ ?|大?约为?|一?共有?)?"
 )
+# Words after a number that change what it says, so that it no longer votes as the number alone.
 _NOT_UNITS = (
     r"(?:[ap]\.?m|pi|and|or|to|plus|minus|times (?=\w)|squared|cubed|factorial|root|over|halves|thirds|"
-    r"quarters|fifths|jan\w*|feb\w*|march|april|may|june|july|aug\w*|sept\w*|oct\w*|nov\w*|dec[e.]\w*)\b"
+    r"quarters|fifths|january|february|march|april|may|june|july|august|september|october|november|december|"
+    r"north|south|east|west|above|below|before|after|increase|decrease|higher|lower|loss)\b"
 )
-_SYMBOL = (
-    r"(?:[kcm]m|[km]g|m[lLs]|mph|k?Hz|k[WJN]h?|[kMG]?Pa|[KMGT]B|lbs?|oz|ft|min|sec|hrs?|USD|EUR|GBP|RMB)"
+_SYMBOL = r"(?:[kcmnμµ]m|[km]g|m[lLs]|mph|k?Hz|k[WJN]h?|[kMG]?Pa|[KMGT]B|lbs?|oz|ft|min|sec|hrs?|Ω|N\*?m)"
+_UNIT_NAME = (
+    r"(?:(?i:dollar|euro|cent|hour|minute|second|day|meter|metre|mile|degree|unit)s?|USD|EUR|GBP|RMB|"
+    rf"[mgshlLKNJWVA]|(?!{_NOT_UNITS})[a-z]{{2,}}\.?)"
 )
 _POWER = r"(?: ?\^ ?\{?-?\d\}?)?"
 _UNIT = (
-    rf"(?: ?(?P<percent>%)| ?° ?[CF]?| ?[€£¥]|st|nd|rd|th| ?(?![月点时多余]){HAN}{{1,5}}(?:/{HAN}{{1,3}})?"
-    rf"|(?: ?{_SYMBOL}| ?[a-z]{{1,2}}(?=/[sh])| [mgshlLKNJWVA]| (?!{_NOT_UNITS})[a-z]{{2,}}\.?){_POWER}"
+    rf"(?: ?(?P<percent>%)(?: of [a-z ]+)?| ?° ?[CF]?| ?[€£¥]|st|nd|rd|th|/[a-z]{{3,}}"
+    rf"| ?(?![月点时多余]){HAN}{{1,5}}(?:/{HAN}{{1,3}})?"
+    rf"|(?: ?{_SYMBOL}| ?[a-z]{{1,2}}(?=/[sh])|(?<=[\d.]\d)[mgL]| {_UNIT_NAME}){_POWER}"
     rf"(?: ?/ ?[a-zA-Z]+{_POWER})?(?: (?!{_NOT_UNITS})[a-zA-Z]+){{0,3}})?"
 )
 _QUANTITY = pattern(rf"{_ABOUT}{_NUMBER}(?P<unit>{_UNIT})(?: \([^()]*\)|\((?=[^()]*{HAN})[^()]*\))?!?")
@@ -44,7 +49,9 @@ _SCORE = pattern(
 )
 _OUT_OF = pattern(r"(\d+(?:\.\d+)?) ?/ ?\d+(?![\d/])")
 _JOINED = pattern(r"\s*(?:[-+*/^:,.~、到至和]|(?:and|to)\b|[a-z]+ (?:and )?$|[^\x00-\x7f]{1,2}$)")
-_UNUSABLE = pattern(r"\\|\d[!_^]|\b(?:not|between|than|least|most|neither)\b|不是|[<>≤≥]|\d ?[-+*/]$")
+_UNUSABLE = pattern(
+    r"\\|\d[!_^]|\.\d+\.\d|\b(?:not|between|than|least|most|neither)\b|不是|[<>≤≥]|\d ?[-+*/]$"
+)
 
 
 def read_quantity(clause: str) -> Value | None:
@@ -64,9 +71,11 @@ def read_quantity(clause: str) -> Value | None:
 
 
 def _is_name(found: re.Match[str]) -> bool:
-    """三亚 and 四川 start with a numeral but count nothing."""
+    """三亚 and `one flew over` start with a numeral but count nothing."""
     unit = found["unit"]
-    return not unit.isascii() and unit[0] not in "个只元人天岁次本米分年种条名倍度件张块辆棵页小厘千公"
+    if unit.isascii():
+        return len(unit.split()) > 1
+    return unit[0] not in "个只元人天岁次本米分年种条名倍度件张块辆棵页小厘千公"
 
 
 def read_embedded(clause: str) -> Value | None:

@@ -25,10 +25,11 @@ _ABBREVIATION = pattern(
 _OPENER = pattern(r" +(?:The|This|That|It|Its|An?|I|We|He|She|They|Option|Or|But|So|Wait|Let)[ ,']")
 _REMARK = pattern(
     r"[,;] ?(?:which|because|since|as|so|and (?:I|it|this|that)|but|not|though|although|given|with|where|"
-    r"i\.e|that is|I|it|the)\b| (?:because|since|as (?:shown|required|expected))\b|—| - (?=[a-z]{2,} )"
-    rf"| \((?:that is|i\.e|approx|about|round|see|not|\w+,? \w+ \w)|[,;] ?(?={HAN}{{4}}|因为|即|不是)"
-    rf"|\((?={HAN}{{4}}|即)"
+    r"including|see|i\.e|that is|I|it|the)\b| (?:because|since|as (?:shown|required|expected)|and I(?= ))\b"
+    r"|—| - (?=[a-z]{2,} )| [✅✓✔]| \((?:that is|i\.e|approx|about|round|see|not|\w+,? \w+ \w)"
+    rf"|[,;] ?(?={HAN}{{4}}|因为|即|不是)|\((?={HAN}{{4}}|即)"
 )
+_END_TOKENS = ("<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<|end|>", "<|return|>", "<end_of_turn>", "</s>")
 _PAIRS = {
     "$": "$",
     '"': '"',
@@ -54,6 +55,8 @@ def without_reasoning(text: str) -> str | None:
     """The text with its reasoning blocks blanked, or None when it was cut off inside one."""
     if "<" not in text:
         return text
+    if text.rstrip().endswith(_END_TOKENS):
+        text = text[: text.rindex("<")]
     kept: list[str] = []
     done = 0
     opened: int | None = None
@@ -97,7 +100,7 @@ def trimmed(text: str, start: int, end: int) -> Span:
             break
         opener = part[:2] if part[0] == "\\" else part[0]
         width = len(opener)
-        if len(part) < 2 * width or not part.endswith(_PAIRS[opener]):
+        if len(part) <= 2 * width or not part.endswith(_PAIRS[opener]):
             break
         if opener in part[width:-width].strip(opener):
             break

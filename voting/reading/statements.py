@@ -31,11 +31,13 @@ _FORMS = {
         r"\bi(?:'ll|'d| will| would)? (?:choose|pick|select|go with)(?= \W{0,3}(?:option |[a-z]\W{0,4}$))",
         r"\b(?:wait|actually|no|sorry|oops)[,:]? (?:it's|it is|it should be|i mean)(?= \S{1,30}\s*\Z)",
         r"\bcorrection:",
-        r"(?:答案|正确选项|最终结果)(?:应该|应当|应|就)?[是为选]:?|(?:故|应该?|所以|因此)选择?:?",
+        r"(?:答案|正确选项|最终结果)(?:应该|应当|应|就)?(?:[是为选]|等于):?",
+        r"(?:故|应该?|所以|因此)选择?:?",
     ],
     "verdict": [
         rf"\b(?:score|verdict|grade|rating|marks?|judge?ment|decision){_COLON}",
-        r"(?:得分|评分|分数|判定|判断|评判)(?:结果)?[ *]{0,3}:|判定?为?(?=对|错|不?正确)",
+        r"(?:得分|评分|分数|判定|判断|评判)(?:结果)?[ *]{0,3}:",
+        r"判定?为?(?=对|错|不?正确)",
     ],
     "score": [
         r"\b(?:score (?:is|of)|i (?:would )?(?:give|award)(?: it| this)?(?: a)?)(?= \d)",
@@ -55,7 +57,7 @@ _MARKER = pattern(
 )
 _SUPPOSED = pattern(
     r"(?:\b(?:if|whether|suppose|supposing|assume|assuming|unless)(?: that)? (?:the|our|my)(?: \w+)?"
-    r"|\b(?:student|pupil|candidate|user)(?:'s|s')?(?: final)?|\b(?:their|his|her|wrong|incorrect|tempting)"
+    r"|\b(?:student|pupil|candidate|user)(?:'s|s')?(?: final)?|\b(?:this|their|his|her|wrong|incorrect|tempting)"
     r"|\b(?:confidence|check(?:ing)?|verify(?:ing)?)(?: the| this| our| my)?"
     r"|(?:学生|考生|同学|他|她)(?:给出)?的?(?:最终|作|回)?|如果|假设|若|解|置信度?)[ *_]*$"
 )
@@ -73,7 +75,7 @@ _COMMENT = pattern(
     r"because|below|as follows|in (?:the|line)|unique|plausible|valid)\b|正确|错误|对的|错的|根据|基于|合理)"
 )
 _HEADING = pattern(r"[#*_ \d.]*(?:(?:the )?final |最终)?")
-_LEAD_IN = pattern(r"(?:[\s*:>]|__(?= )|[-•] (?=[^\d\s])|```[a-z]*\n)*+")
+_LEAD_IN = pattern(r"(?:[\s*:>]|__(?= )|(?<=\n)- |[-•] (?=[^\d\s])|```[a-z]*\n)*+")
 _BLOCKS = {"$$": "$$", "\\[": "\\]"}
 _BRACE = pattern(r"\\.|[{}]")
 _BOX_START = pattern(r" *(?:(\{)|([^\s${}]*))")

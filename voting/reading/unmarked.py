@@ -1,6 +1,7 @@
 """Completions that never say `Answer:`: a bare value, or prose that ends in its conclusion."""
 
 import re
+from collections.abc import Iterator
 
 from earlyvote.voting.reading.doubt import hedges, is_empty, refuses
 from earlyvote.voting.reading.patterns import pattern
@@ -16,6 +17,10 @@ _WORKING = pattern(
 _NARRATES = pattern(
     r"^(?:So|Thus|Therefore|Okay|We|Since|Because|If)\b[ ,]|(?:^|[.,] )I(?:'\w+)? [a-z]|所以|因为"
 )
+_THEREFORE = pattern(r"^(?:So|Thus|Therefore|Hence),? ")
+_HEADING = pattern(
+    r"#|.*:$|solution|analysis|explanation|reasoning|summary|sure|certainly|okay|解|分析", re.I
+)
 _BOLD = pattern(r"\*\*([^*\n]{1,80})\*\*")
 
 
@@ -27,7 +32,7 @@ def is_finished(text: str) -> bool:
 
 def is_working(text: str) -> bool:
     """Whether words are the writer thinking aloud."""
-    return bool(_WORKING.match(text) or _NARRATES.search(text)) and not text.istitle()
+    return bool(_WORKING.match(text) or _NARRATES.search(text)) and not (text.istitle() and ":" not in text)
 
 
 def is_phrase(text: str) -> bool:
@@ -61,7 +66,7 @@ def read_conclusion(text: str, alone: Parse, in_sentence: Parse) -> Reading | No
     start, end = trimmed(text, *span)
     if is_empty(text[start:end]):
         return None
-    if value := alone(text[start:end]):
+    if value := alone(_THEREFORE.sub("", text[start:end])):
         return located(value, start, end)
     if not is_finished(sentence) or hedges(sentence):
         return None
@@ -75,20 +80,27 @@ def read_conclusion(text: str, alone: Parse, in_sentence: Parse) -> Reading | No
 
 
 def read_phrase(text: str, parse: Parse) -> Reading | None:
-    """Free text: the whole completion, or a name set apart at its end."""
+    """Free text: a name set apart from the rest, or else the whole completion."""
     start, end = trimmed(text, 0, len(text))
     whole = text[start:end]
     if is_empty(whole) or refuses(text[-LONGEST_VALUE:]) or text.endswith(("?", "...", "…")):
         return None
-    if is_phrase(whole) and "\n" not in whole:
-        return located(parse(whole), start, end)
-    line = text.rfind("\n") + 1
-    bold = list(_BOLD.finditer(text, line))
-    first, last = bold[0].span(1) if len(bold) == 1 and is_finished(text) else trimmed(text, line, len(text))
-    name = text[first:last]
-    is_apart = len(bold) == 1 or (line > start and (name.istitle() or " " not in name))
-    if is_apart and is_phrase(name) and not is_empty(name) and not hedges(text[line:]):
-        return located(parse(name), first, last)
-    if not is_finished(text) or is_working(whole) or (len(whole) < 100 and hedges(whole)):
-        return None
-    return located(parse(whole), start, end)
+    for first, last in _set_apart(text, start):
+        name = text[first:last]
+        if is_phrase(name) and not is_empty(name) and not _HEADING.match(name):
+            return located(parse(name), first, last)
+    is_prose = is_finished(text) and not is_working(whole) and not (len(whole) < 100 and hedges(whole))
+    return located(parse(whole), start, end) if is_prose or (is_phrase(whole) and "\n" not in whole) else None
+
+
+def _set_apart(text: str, start: int) -> Iterator[Span]:
+    """The one thing in bold on the last line, then a last or first line that is only a name."""
+    last_line = text.rfind("\n") + 1
+    bold = list(_BOLD.finditer(text, last_line))
+    if len(bold) == 1 and is_finished(text) and not hedges(text[last_line:]):
+        yield bold[0].span(1)
+    if last_line > start:
+        lines = [(last_line, len(text))] + [(start, text.index("\n", start))] * is_finished(text)
+        for first, last in (trimmed(text, *line) for line in lines):
+            if text[first:last].istitle() or " " not in text[first:last]:
+                yield first, last
