@@ -83,21 +83,27 @@ def axes(tuning: Tuning, rows: list[Candidate], measure: Measure) -> tuple[chart
 
 
 def tuning_chart(tuning: Tuning, measure: Measure = "changed_share") -> Markup:
-    """The curve over every candidate, with the recommended and current settings marked."""
-    frontier = tuning.frontier()
-
-    def point(row: Candidate) -> charts.Point:
-        roles = tuning.roles(row)
-        kind: charts.Kind = "plain" if roles or row in frontier else "faint"
-        kind = "accent" if "recommended" in roles else "current" if "current" in roles else kind
-        x, y = place(tuning, row, measure)
-        tip = f"{row.label}: {row.mean_samples:.2f} samples, {TITLES[measure].lower()} {y:.2%}"
-        return charts.Point(x, y, tip, kind, ", ".join(roles))
-
+    """Every candidate, a line through the best at each cost, and the recommended and current settings."""
+    points = [_point(tuning, row, measure) for row in tuning.candidates]
+    sign = 1 if measure == "accuracy" else -1
+    curve: list[charts.Point] = []
+    for point in sorted(points, key=lambda point: (point.x, -sign * point.y)):
+        if not curve or sign * point.y > sign * curve[-1].y:
+            curve.append(point)
     limit = (tuning.max_changed, f"limit {tuning.max_changed * 100:g}%")
     return charts.scatter(
-        [point(row) for row in tuning.candidates],
+        points,
         *axes(tuning, tuning.candidates, measure),
-        curve=sorted(point(row) for row in (*frontier, tuning.full_vote)),
+        curve=[*curve, curve[-1]._replace(x=max(point.x for point in points))],
         limit=limit if measure == "changed_share" else None,
     )
+
+
+def _point(tuning: Tuning, row: Candidate, measure: Measure) -> charts.Point:
+    roles = tuning.roles(row)
+    kind: charts.Kind = "current" if "current" in roles else "plain" if roles else "faint"
+    if row == (tuning.recommended or tuning.best_estimate):
+        kind = "accent"
+    x, y = place(tuning, row, measure)
+    tip = f"{row.label}: {row.mean_samples:.2f} samples, {TITLES[measure].lower()} {y:.2%}"
+    return charts.Point(x, y, tip, kind, ", ".join(roles))
