@@ -57,7 +57,8 @@ _MARKER = pattern(
 )
 _SUPPOSED = pattern(
     r"(?:\b(?:if|whether|suppose|supposing|assume|assuming|unless)(?: that)? (?:the|our|my)(?: \w+)?"
-    r"|\b(?:student|pupil|candidate|user)(?:'s|s')?(?: final)?|\b(?:this|their|his|her|wrong|incorrect|tempting)"
+    r"|\b(?:student|pupil|candidate|user)(?:'s|s')?(?: final)?"
+    r"|\b(?:this|their|his|her|wrong|incorrect|tempting)"
     r"|\b(?:confidence|check(?:ing)?|verify(?:ing)?)(?: the| this| our| my)?"
     r"|(?:学生|考生|同学|他|她)(?:给出)?的?(?:最终|作|回)?|如果|假设|若|解|置信度?)[ *_]*$"
 )
@@ -75,7 +76,7 @@ _COMMENT = pattern(
     r"because|below|as follows|in (?:the|line)|unique|plausible|valid)\b|正确|错误|对的|错的|根据|基于|合理)"
 )
 _HEADING = pattern(r"[#*_ \d.]*(?:(?:the )?final |最终)?")
-_LEAD_IN = pattern(r"(?:[\s*:>]|__(?= )|(?<=\n)- |[-•] (?=[^\d\s])|```[a-z]*\n)*+")
+_LEAD_IN = pattern(r"(?:[\s*:]|(?<=\n)> |__(?= )|(?<=\n)- |[-•] (?=[^\d\s])|```[a-z]*\n)*+")
 _BLOCKS = {"$$": "$$", "\\[": "\\]"}
 _BRACE = pattern(r"\\.|[{}]")
 _BOX_START = pattern(r" *(?:(\{)|([^\s${}]*))")
