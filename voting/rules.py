@@ -70,8 +70,8 @@ class Unanimity:
             return Step(0, PASSED_ON)
         if n >= self.n_max:
             return Step(0, "unanimous")
-        # Two samples are the fewest that can disagree.
-        return Step(1 if n else min(2, self.n_max))
+        # All at once: stopping after two would save 1% of the cost, and bill the prompt twice.
+        return Step(self.n_max - n)
 
 
 PASSED_ON = "passed_on"
