@@ -1,0 +1,161 @@
+"""Recording finished questions, and reading them back."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, null, select
+
+from earlyvote.models import audits, jobs
+from earlyvote.models.database import among, insert_rows
+from earlyvote.models.jobs import Job
+from earlyvote.models.questions import same_question
+from earlyvote.models.tables import feedback, questions, results, samples
+from earlyvote.models.totals import Totals
+
+
+@dataclass(slots=True)
+class Finished:
+    """A row of `results`, and what else the job's totals and the review queue need to know of it."""
+
+    row: dict[str, Any]
+    audited: bool
+    suspicions: list[str] = field(default_factory=list)
+    priced: bool = True
+    cost: float = 0
+    cost_single: float = 0
+    cost_fixed: float = 0
+    reused: list[float] = field(default_factory=list)
+    """When each sample that another job paid for was bought."""
+    changed_by_vote: bool = False
+    correct_single: bool = False
+
+
+def record(connection: Connection, number: int, finished: Sequence[Finished]) -> Job:
+    """Record those that have no result yet, and return the job as it now is."""
+    job = jobs.get(connection, number, lock=True)
+    by_position = {each.row["position"]: each for each in finished}
+    recorded = select(results.c.position).where(
+        results.c.job == number, among(connection, results.c.position, by_position)
+    )
+    for position in connection.scalars(recorded):
+        del by_position[position]
+    new = list(by_position.values())
+    for sequence, each in enumerate(new, job.last_sequence + 1):
+        each.row["sequence"] = sequence
+    insert_rows(connection, results, [each.row for each in new])
+    audits.flag(
+        connection, number, [(at, why) for at, each in by_position.items() for why in each.suspicions]
+    )
+    picked = {
+        at: each.row["status"] != "failed" and each.row["samples"] > 0
+        for at, each in by_position.items()
+        if each.audited
+    }
+    audits.release(
+        connection, number, [at for at in picked if picked[at]], [at for at in picked if not picked[at]]
+    )
+    job.totals.add(_sum_up(new))
+    counts = {"finished": job.finished + len(new), "last_sequence": job.last_sequence + len(new)}
+    totals = job.totals.model_dump_json()
+    jobs.change(connection, number, totals=totals, **counts)
+    return replace(
+        job, totals_json=totals, finished=counts["finished"], last_sequence=counts["last_sequence"]
+    )
+
+
+def _sum_up(finished: list[Finished]) -> Totals:
+    voted = [each for each in finished if each.row["status"] != "failed"]
+    rows = [each.row for each in voted]
+    reused = [bought_at for each in voted for bought_at in each.reused]
+    return Totals(
+        statuses=Counter(each.row["status"] for each in finished),
+        samples=Counter(row["samples"] for row in rows),
+        ratios=Counter(int(row["vote_ratio"] * 10 + 1e-9) for row in rows),
+        stop_reasons=Counter(row["stop_reason"] for row in rows),
+        answered_by=Counter(row["answered_by"] for row in rows),
+        tokens=sum(row["input_tokens"] + row["output_tokens"] for row in rows),
+        priced=all(each.priced for each in voted),
+        cost=sum(each.cost for each in voted),
+        cost_single=sum(each.cost_single for each in voted),
+        cost_fixed=sum(each.cost_fixed for each in voted),
+        reused_samples=len(reused),
+        reused_questions=sum(0 < len(each.reused) == each.row["samples"] for each in voted),
+        oldest_reused=min(reused, default=None),
+        changed_by_vote=sum(each.changed_by_vote for each in voted),
+        graded=sum(row["correct"] is not None for row in rows),
+        correct=sum(bool(row["correct"]) for row in rows),
+        correct_single=sum(each.correct_single for each in voted),
+    )
+
+
+_SHOWN = (
+    "sequence",
+    "status",
+    "answer",
+    "votes",
+    "samples",
+    "vote_ratio",
+    "field_ratios",
+    "stop_reason",
+    "input_tokens",
+    "output_tokens",
+    "cost",
+    "error",
+    "answered_by",
+    "correct",
+)
+
+
+def _joined(explain: bool) -> Select[Any]:
+    best = (samples.c.series == results.c.series) & (samples.c.slot == results.c.best_slot)
+    explanation = select(samples.c.text).where(best).scalar_subquery() if explain else null()
+    return select(
+        questions.c.position,
+        questions.c.id,
+        questions.c.question,
+        questions.c.rest,
+        *(results.c[name] for name in _SHOWN),
+        explanation.label("explanation"),
+    )
+
+
+def in_input_order(
+    connection: Connection, job: int, after: int, last: int, explain: bool
+) -> Sequence[Row[Any]]:
+    """The questions at positions `after` + 1 to `last`. One with no result has None in a result's columns."""
+    in_range = results.c.position.between(after + 1, last)
+    query = _joined(explain).outerjoin_from(questions, results, same_question(questions, results) & in_range)
+    query = query.where(questions.c.job == job, questions.c.position.between(after + 1, last))
+    return connection.execute(query.order_by(questions.c.position)).all()
+
+
+def in_finishing_order(
+    connection: Connection, job: int, after: int, limit: int, explain: bool
+) -> Sequence[Row[Any]]:
+    """Results whose `sequence` is above `after`. A result that finishes later never gets a lower one."""
+    query = _joined(explain).join_from(results, questions, same_question(questions, results))
+    query = query.where(results.c.job == job, results.c.sequence > after).order_by(results.c.sequence)
+    return connection.execute(query.limit(limit)).all()
+
+
+def has_feedback(connection: Connection, job: int) -> bool:
+    return connection.scalar(select(feedback.c.job).where(feedback.c.job == job).limit(1)) is not None
+
+
+def verdicts(
+    connection: Connection, job: int, positions: Collection[int]
+) -> dict[int, tuple[bool, str | None]]:
+    """People's latest (correct, correction) for these questions."""
+    query = select(feedback.c.position, feedback.c.correct, feedback.c.correction)
+    query = query.where(
+        feedback.c.job == job, among(connection, feedback.c.position, positions), feedback.c.latest
+    )
+    return {position: (correct, correction) for position, correct, correction in connection.execute(query)}
+
+
+def first_error(connection: Connection, job: int) -> str | None:
+    query = select(results.c.error).where(results.c.job == job, results.c.status == "failed")
+    error: str | None = connection.scalar(query.order_by(results.c.position).limit(1))
+    return error
