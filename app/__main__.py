@@ -1,0 +1,3 @@
+from earlyvote.cli import main
+
+main()

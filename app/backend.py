@@ -1,0 +1,71 @@
+"""Where jobs live and who works on them: a cluster, or this machine alone."""
+
+import os
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+
+from earlyvote.models.catalog import Catalog
+from earlyvote.models.database import Database
+from earlyvote.models.jobs import Job
+from earlyvote.models.messages import WorkerInfo
+from earlyvote.voting.errors import InputError
+
+DATABASE_URL, REDIS_URL = "EARLYVOTE_DATABASE_URL", "EARLYVOTE_REDIS_URL"
+
+
+class Backend(ABC):
+    database: Database
+    catalog: Catalog
+    embedded: bool
+
+    @abstractmethod
+    def wake(self) -> None:
+        """Say that there is new work.
+
+        It never fails: a worker's timer finds the work within a second anyway.
+        """
+
+    @abstractmethod
+    def workers(self) -> dict[str, WorkerInfo] | None:
+        """The live workers, or None if this process cannot see them just now."""
+
+    @abstractmethod
+    def attending(
+        self, job: Job | None, concurrency: int | None = None
+    ) -> AbstractContextManager["Attendance"]:
+        """Have this job, or all jobs, worked on for as long as the block runs."""
+
+
+class Attendance:
+    """On a cluster there is nothing to do: the workers attend to every job."""
+
+    def is_shared(self) -> bool:
+        """Whether another process here is following the same job."""
+        return False
+
+    def hurry(self, seconds: float) -> None:
+        """Start no more calls here, and wait only this long for those in flight when the block ends."""
+
+
+def cluster_urls() -> tuple[str, str] | None:
+    database_url, redis_url = (os.environ.get(name, "").strip() for name in (DATABASE_URL, REDIS_URL))
+    if not database_url and not redis_url:
+        return None
+    if not database_url or not redis_url:
+        missing = REDIS_URL if database_url else DATABASE_URL
+        raise InputError(f"{missing} is not set. A cluster needs both {DATABASE_URL} and {REDIS_URL}.")
+    if not database_url.startswith(("postgres://", "postgresql://", "postgresql+")):
+        raise InputError(f"{DATABASE_URL} must look like postgresql://USER:PASSWORD@HOST/DATABASE.")
+    if not redis_url.startswith(("redis://", "rediss://")):
+        raise InputError(f"{REDIS_URL} must look like redis://HOST:6379/0.")
+    return database_url, redis_url
+
+
+def open_backend() -> Backend:
+    if urls := cluster_urls():
+        from earlyvote.cluster import Cluster
+
+        return Cluster(*urls)
+    from earlyvote.home import Home
+
+    return Home()

@@ -1,0 +1,57 @@
+"""The backend of a cluster, as a producer sees it."""
+
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from redis import RedisError
+from sqlalchemy import select
+
+from earlyvote import migrations
+from earlyvote.backend import Attendance, Backend
+from earlyvote.coordinator.memory import Memory, connect
+from earlyvote.models.catalog import Catalog
+from earlyvote.models.database import Database
+from earlyvote.models.jobs import Job
+from earlyvote.models.messages import WorkerInfo
+from earlyvote.models.tables import installation
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+
+class Cluster(Backend):
+    embedded = False
+
+    def __init__(self, database_url: str, redis_url: str) -> None:
+        self.catalog = Catalog.load()
+        self.database = Database(database_url)
+        self.redis_url = redis_url
+        with self.database.read() as connection:
+            migrations.require_head(connection)
+            self.prefix = f"earlyvote:{connection.scalar(select(installation.c.id))}:"
+        self._memory = Memory(connect(redis_url), self.prefix)
+
+    def wake(self) -> None:
+        from kombu.exceptions import OperationalError
+
+        from earlyvote.coordinator.celery_app import ask_for_turn
+
+        with suppress(OperationalError, RedisError):
+            ask_for_turn(self._celery)
+
+    def workers(self) -> dict[str, WorkerInfo] | None:
+        with suppress(RedisError):
+            return self._memory.live_workers()
+        return None
+
+    def attending(
+        self, job: Job | None, concurrency: int | None = None
+    ) -> AbstractContextManager[Attendance]:
+        return nullcontext(Attendance())
+
+    @cached_property
+    def _celery(self) -> "Celery":
+        from earlyvote.coordinator.celery_app import make_app
+
+        return make_app(self.redis_url, self.prefix)
