@@ -224,6 +224,9 @@ suspects = Table(
     Column("reviewed_by", Text),
     Column("reviewed_at", Double),
     _partial("suspects_worst_first", "severity", "job", "position", where="reviewed_at IS NULL"),
+    _partial("suspects_of_a_job", "job", "severity", "position", where="reviewed_at IS NULL"),
+    _partial("suspects_reviewed", "severity", "job", "position", where="reviewed_at IS NOT NULL"),
+    _partial("suspects_reviewed_of_a_job", "job", "severity", "position", where="reviewed_at IS NOT NULL"),
 )
 
 feedback = Table(
@@ -238,7 +241,11 @@ feedback = Table(
     _required("author", Text),
     _required("created_at", Double),
     _required("latest", Boolean),
+    # Copied from the result, so that error rates need no join. The vote ratio is in tenths, rounded down.
+    _required("samples", Integer),
+    _required("ratio", Integer),
     Index("feedback_history", "job", "position"),
+    _partial("feedback_newest_of_a_job", "job", "number", where="latest"),
     # A question has one verdict; earlier ones stay as its history.
     _partial("feedback_latest", "job", "position", unique=True, where="latest"),
 )

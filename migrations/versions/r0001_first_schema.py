@@ -47,10 +47,13 @@ def upgrade() -> None:
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("latest", sa.Boolean(), nullable=False),
+        sa.Column("samples", sa.Integer(), nullable=False),
+        sa.Column("ratio", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_index("feedback_history", "feedback", ["job", "position"])
     op.create_index("feedback_latest", "feedback", ["job", "position"], unique=True, **_where("latest"))
+    op.create_index("feedback_newest_of_a_job", "feedback", ["job", "number"], **_where("latest"))
     op.create_table(
         "generations",
         sa.Column("reuse_key", KEY, nullable=False),
@@ -219,6 +222,18 @@ def upgrade() -> None:
         sa.Column("reviewed_by", sa.Text(), nullable=True),
         sa.Column("reviewed_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("job", "position", "reason"),
+    )
+    op.create_index(
+        "suspects_of_a_job", "suspects", ["job", "severity", "position"], **_where("reviewed_at IS NULL")
+    )
+    op.create_index(
+        "suspects_reviewed", "suspects", ["severity", "job", "position"], **_where("reviewed_at IS NOT NULL")
+    )
+    op.create_index(
+        "suspects_reviewed_of_a_job",
+        "suspects",
+        ["job", "severity", "position"],
+        **_where("reviewed_at IS NOT NULL"),
     )
     op.create_index(
         "suspects_worst_first", "suspects", ["severity", "job", "position"], **_where("reviewed_at IS NULL")
