@@ -1,5 +1,7 @@
 """The commands that an operator runs."""
 
+from pathlib import Path
+
 import click
 
 
@@ -10,27 +12,57 @@ import click
     metavar="N",
     help="The most calls in flight to each model.  [found by itself]",
 )
-def worker(concurrency: int | None) -> None:
+@click.option(
+    "--health-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="EARLYVOTE_HEALTH_FILE",
+    help="On a cluster, touch this file every 2 s while the worker is well.",
+)
+def worker(concurrency: int | None, health_file: Path | None) -> None:
     """Work on every job until stopped."""
-    import asyncio
-    import time
-
     from earlyvote import logs
-    from earlyvote.backend import open_backend
-    from earlyvote.cli.follow import patiently, stop_requests
-    from earlyvote.cluster import Cluster
-    from earlyvote.workers.cluster import work
-    from earlyvote.workers.engine import DRAIN_SECONDS
+    from earlyvote.backend import cluster_urls
 
     logs.configure("info")
-    backend = patiently(open_backend)
-    if isinstance(backend, Cluster):
-        asyncio.run(work(backend.database, backend.redis_url, backend.prefix, backend.catalog, concurrency))
-        return
-    click.echo(
-        "Working on this machine's jobs. Set the two EARLYVOTE_*_URL variables to join a cluster.", err=True
-    )
-    with stop_requests() as stop, backend.attending(None, concurrency) as attendance:
+    if urls := cluster_urls():
+        _work_on_cluster(*urls, concurrency, health_file)
+    else:
+        _work_at_home(concurrency)
+
+
+def _work_on_cluster(
+    database_url: str, redis_url: str, concurrency: int | None, health_file: Path | None
+) -> None:
+    import asyncio
+
+    from earlyvote import readiness
+
+    cluster = readiness.join(database_url, redis_url)
+
+    from earlyvote.workers.cluster import work
+
+    async def run() -> None:
+        health = asyncio.create_task(readiness.show_health(cluster, health_file)) if health_file else None
+        await work(cluster.database, redis_url, cluster.prefix, cluster.catalog, concurrency)
+        if health:
+            health.cancel()
+
+    asyncio.run(run())
+
+
+def _work_at_home(concurrency: int | None) -> None:
+    import time
+
+    import structlog
+
+    from earlyvote.backend import DATABASE_URL, REDIS_URL
+    from earlyvote.cli.follow import stop_requests
+    from earlyvote.home import Home
+    from earlyvote.workers.engine import DRAIN_SECONDS
+
+    with stop_requests() as stop, Home().attending(None, concurrency) as attendance:
+        note = f"Working on this machine's jobs. Set {DATABASE_URL} and {REDIS_URL} to join a cluster."
+        structlog.get_logger().info("worker_started", worker="embedded", note=note)
         while not stop:
             time.sleep(0.2)
         attendance.hurry(DRAIN_SECONDS)
@@ -41,11 +73,22 @@ def migrate() -> None:
     """Create the database's tables, or bring them up to this release."""
     import os
 
+    from sqlalchemy.exc import ProgrammingError
+
     from earlyvote import migrations
     from earlyvote.backend import DATABASE_URL, open_backend
-    from earlyvote.models.database import Database
+    from earlyvote.models.database import Database, SchemaError, describe
+    from earlyvote.readiness import check_url
 
     url = os.environ.get(DATABASE_URL, "").strip()
+    check_url(DATABASE_URL, url)
     database = Database(url) if url else open_backend().database
-    migrations.migrate(database)
+    try:
+        with database.read() as connection:
+            if (migrations.revision(connection) or "") < migrations.HEAD:
+                migrations.migrate(database)
+            migrations.require_head(connection)
+    except ProgrammingError as error:
+        cure = "earlyvote needs a database of its own, in which its user may create tables."
+        raise SchemaError(f"Nothing was changed: {cure} {describe(error)}") from None
     click.echo("The database is up to date.")
