@@ -139,10 +139,11 @@ class Decisions:
                 self._give_back(series, walk)
             return
         if batch:
-            self._dispatch.order(active, walk, series, batch)
+            begun = walk.purpose == "answer" and (batch[0] > 0 or walk.stage > 0)
+            self._dispatch.order(active, walk, series, batch, begun)
         # One order a slot, so that none waits for a sample that it may not need.
         for slot in missing[len(batch) :]:
-            self._dispatch.order(active, walk, series, [slot])
+            self._dispatch.order(active, walk, series, [slot], begun=False)
 
     def _pass_on(self, active: Active, series: Series, walk: Walk, votes: list[Vote]) -> None:
         self._leave(active, series, walk)

@@ -22,7 +22,7 @@ class Dispatch:
         """How many calls to the model the workers can have in flight."""
         return sum(_room(worker, model) for worker in self.workers)
 
-    def order(self, active: Active, walk: Walk, series: Series, slots: list[int]) -> None:
+    def order(self, active: Active, walk: Walk, series: Series, slots: list[int], begun: bool) -> None:
         model, concurrency = active.plan.stages[walk.stage].model, active.job.controls.concurrency
         worker = min(self.workers[:concurrency], key=lambda each: each.held / _room(each, model))
         worker.held += 1
@@ -30,7 +30,9 @@ class Dispatch:
         order_id = f"{walk.path[walk.stage]}.{self._mark}{self._count}"
         seen = [vote.digest for vote in series.votes.values()]
         pack = self.packs[worker.id]
-        pack.orders.append(Order(order_id, walk.job, walk.stage, slots, walk.prompt, walk.purpose, seen))
+        pack.orders.append(
+            Order(order_id, walk.job, walk.stage, slots, walk.prompt, walk.purpose, begun, seen)
+        )
         if walk.job not in pack.briefs:
             pack.briefs[walk.job] = self._brief(active, self.workers.index(worker))
         series.orders[order_id] = OpenOrder(walk.job, slots)

@@ -46,6 +46,8 @@ class Order:
     slots: list[int]
     prompt: Prompt
     purpose: Purpose
+    begun: bool
+    """Whether a question that has samples already is waiting for it. Such orders go first."""
     seen: list[int]
     """Digests of the series' earlier texts, by which a copy is noticed."""
 

@@ -34,7 +34,7 @@ class Purchase:
         self._caller, self._copy_check = caller, copy_check
         self._desk, self._lane, self._order = caller.desk, caller.lane, caller.order
         self._seen = set(self._order.seen)
-        self._begun = self._order.purpose == "answer" and (self._order.slots[0] > 0 or self._order.stage > 0)
+        self._begun = self._order.begun
         self._siblings: list[asyncio.Task[None]] = []
         self._report = Report(self._order.id, "filled")
 

@@ -62,7 +62,7 @@ class Follower:
         self._spend: float | None = 0
 
     def follow(self, answered: Callable[[Job], None] = lambda job: None) -> Job:
-        """`answered` is called once: as soon as every answer is in, though audits go on, or else at the end."""
+        """`answered` is called once: when every answer is in, though audits go on, or else at the end."""
         told = False
         attending = self._backend.attending(self._job, self._job.controls.concurrency)
         with stop_requests() as stop, attending as attendance, ProgressView(self._job, self._quiet) as view:
