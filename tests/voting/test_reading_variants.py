@@ -64,6 +64,7 @@ NO_NUMBER = [
     "Answer: 12 +", "Answer: 14 + 9 =", "We multiply 12 by 4 to get 48 and then", "First we add 12",
     "Each box holds 12, so the total for the boxes comes to 4", "<think>Answer: 5</think>",
     "Answer: 5</think>",
+    "I cannot help with that. (6972)", "I can't work this out. The problem mentions 3 trains.",
     "Answer: 5\n<think>Hmm", "Sorry, there are 3 unknowns.", "抱歉，题目只给了3个条件，无法计算。",
     "There is not enough information about the 2 trains.", "Do you mean the 3 red ones?",
     "Answer: between 10 and 20", "The final answer is $", "Answer: (3", "Let me think about it.",

@@ -21,6 +21,7 @@ _THEREFORE = pattern(r"^(?:So|Thus|Therefore|Hence),? ")
 _HEADING = pattern(
     r"#|.*:$|solution|analysis|explanation|reasoning|summary|sure|certainly|okay|解|分析", re.I
 )
+_NEAR = 200
 _BOLD = pattern(r"\*\*([^*\n]{1,80})\*\*")
 
 
@@ -44,7 +45,7 @@ def is_phrase(text: str) -> bool:
 
 
 def closing_sentence(text: str) -> Span | None:
-    """The last sentence or displayed formula, unless it is a refusal or a question."""
+    """The last sentence or displayed formula, unless it is a question, a refusal, or just after one."""
     end = len(text.rstrip().removesuffix("```").rstrip())
     for opener, closer in (("$$", "$$"), ("\\[", "\\]")):
         if text.endswith(closer, 0, end) and (block := text.rfind(opener, 0, end - 2)) >= 0:
@@ -52,9 +53,10 @@ def closing_sentence(text: str) -> Span | None:
     line = max(text.rfind("\n", 0, end) + 1, end - 2 * LONGEST_VALUE)
     *_, (start, end) = (0, 0), *sentences(text, line, end)
     sentence = text[start:end]
-    if not 0 < len(sentence) <= LONGEST_VALUE or sentence.endswith("?") or refuses(sentence):
+    if not 0 < len(sentence) <= LONGEST_VALUE or sentence.endswith("?"):
         return None
-    return start, end
+    # What follows a refusal is its excuse or advice, not a conclusion.
+    return None if refuses(sentence) or refuses(text[max(0, start - _NEAR) : start]) else (start, end)
 
 
 def read_conclusion(text: str, alone: Parse, in_sentence: Parse) -> Reading | None:
