@@ -1,4 +1,4 @@
-"""After each fault the job ends by itself, with one result a question, and only calls in flight bought twice."""
+"""After each fault the job ends by itself with one result a question. Only calls in flight are lost."""
 
 import asyncio
 import signal

@@ -13,7 +13,10 @@ _MARK = b" "
 
 @contextmanager
 def repeat_messages(url, share=1.0, latest=1.0, seed=0):
-    """Pushes Celery messages and reports a second time, up to `latest` seconds on. Yields their counts by kind."""
+    """Pushes Celery messages and reports a second time, up to `latest` seconds on.
+
+    Yields their counts by kind.
+    """
     client, repeated, done, rng = (
         redis.from_url(url, protocol=2),
         Counter(),
