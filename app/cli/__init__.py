@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from earlyvote.cli import jobs, run, tune, worker
+from earlyvote.cli import jobs, run, serve, tokens, tune, worker
 from earlyvote.voting.errors import EarlyvoteError
 
 BAD_INPUT = 2
@@ -58,6 +58,8 @@ for _command in (
     tune.tune,
     worker.worker,
     worker.migrate,
+    serve.serve,
+    tokens.token,
 ):
     earlyvote.add_command(_command)
 

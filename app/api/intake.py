@@ -1,0 +1,108 @@
+"""From a request to a job, or to more rows in one."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any
+
+from sqlalchemy import select
+
+from earlyvote import actions
+from earlyvote.api import safety
+from earlyvote.api.bodies import Options
+from earlyvote.api.routing import Service
+from earlyvote.backend import Backend
+from earlyvote.models import jobs, tables
+from earlyvote.models.database import among
+from earlyvote.models.jobs import Conflict, Job
+from earlyvote.models.questions import pack_row
+from earlyvote.models.rows import Layout, Row, to_rows
+from earlyvote.models.settings import Settings
+from earlyvote.models.submission import Submission
+from earlyvote.models.tokens import Token
+from earlyvote.voting.prompts import template_columns
+
+# Appends to one job take turns within this process, so that only another server's can cause a retry.
+_TURNS = [threading.Lock() for _ in range(64)]
+_MOST_TRIES = 50
+
+
+def prepare(
+    service: Service, caller: Token, options: Options, beneath: Mapping[str, Any] = {}, **job: Any
+) -> Submission:
+    """The options go on top of the values `beneath`, which are the producer's too."""
+    values = {**beneath, **options.given()}
+    for field in ("model", "first"):
+        if values.get(field) is not None:
+            service.check_offered(values[field], field)
+    safety.check_params(values.get("params", {}))
+    if values.get("schema"):
+        safety.check_schema(values["schema"])
+    job = {"owner": caller.name, "name": options.name} | job
+    wanted = actions.prepare(service.backend, values, options.profile, **job)
+    for alias in wanted.settings.models:
+        service.check_offered(alias, "profile")
+    return wanted
+
+
+def rows_of(questions: Sequence[Any], settings: Settings, offset: int = 0) -> Iterator[Row]:
+    layout = Layout(template_columns=template_columns(settings.template or ""))
+    located = ((f"Question {number}", question) for number, question in enumerate(questions, offset + 1))
+    return to_rows(located, layout, offset + 1)
+
+
+def submit(backend: Backend, wanted: Submission, rows: Iterable[Row], key: str | None) -> Job:
+    if key:
+        wanted = replace(wanted, idempotency_key=_stored_key(backend, wanted, key))
+    return actions.submit(backend, wanted, rows)[0]
+
+
+def submit_alone(backend: Backend, wanted: Submission, question: Any, key: str | None = None) -> Job:
+    # A cascade's warm-up would audit every other such job, and one audit can never pause anything.
+    return submit(backend, replace(wanted, certified=True), rows_of([question], wanted.settings), key)
+
+
+def _stored_key(backend: Backend, wanted: Submission, key: str) -> str:
+    """A job's fingerprint covers its rows and settings, so the rest of the request is kept with the key."""
+    rest = repr((wanted.controls.model_dump_json(), wanted.open, wanted.name))
+    prefix, suffix = (blake2b(text.encode(), digest_size=16).hexdigest() for text in (key, rest))
+    same_key = tables.jobs.c.idempotency_key.between(prefix, f"{prefix}~")
+    with backend.database.read() as connection:
+        earlier = jobs.where(connection, tables.jobs.c.owner == wanted.owner, same_key)
+    if earlier and earlier[0].idempotency_key != prefix + suffix:
+        raise Conflict("That Idempotency-Key was used for a request with other settings.")
+    return prefix + suffix
+
+
+def append(backend: Backend, job: Job, questions: Sequence[Any]) -> Job:
+    """Rows without ids are numbered on from the job's last row."""
+    with _TURNS[job.number % len(_TURNS)]:
+        job = reread(backend, job)
+        for _ in range(_MOST_TRIES):
+            try:
+                return actions.append(backend, job, rows_of(questions, job.plan.settings, job.total))
+            except Conflict:
+                if job.total == (job := reread(backend, job)).total:
+                    raise
+    raise Conflict(f"Job {job.id} is taking too many appends at once. None of these rows were added.")
+
+
+def append_once(backend: Backend, job: Job, questions: Sequence[Any], offset: int) -> Job:
+    """With `offset` every row has a known id, so a repeated request finds its own rows there."""
+    rows = list(rows_of(questions, job.plan.settings, offset))
+    try:
+        return actions.append(backend, job, rows)
+    except Conflict:
+        sent, stored = set(map(pack_row, rows)), tables.questions.c
+        with backend.database.read() as connection:
+            these = among(connection, stored.id, [row[0] for row in sent])
+            query = select(stored.id, stored.question, stored.rest).where(stored.job == job.number, these)
+            if sent != set(map(tuple, connection.execute(query))):
+                raise
+    return reread(backend, job)
+
+
+def reread(backend: Backend, job: Job) -> Job:
+    with backend.database.read() as connection:
+        return jobs.get(connection, job.number)

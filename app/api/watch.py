@@ -1,0 +1,87 @@
+"""Waiting for results. However many requests wait, one thread polls for them all with one query."""
+
+import asyncio
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+
+from earlyvote.models.database import Database, among, is_away
+from earlyvote.models.jobs import Job
+from earlyvote.models.tables import jobs
+
+QUICK, LEISURELY = 0.005, 0.1
+"""Seconds between polls, for a lone question and for a job's next results."""
+CLOSING_SECONDS = 10
+
+
+@dataclass(eq=False)
+class _Waiter:
+    job: int
+    cursor: int
+    pace: float
+    patient: bool
+    released: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Watch:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._thread = ThreadPoolExecutor(1, "watch")
+        self._waiters: set[_Waiter] = set()
+        self._poller: asyncio.Task[None] | None = None
+        self._closes_at = math.inf
+
+    async def wait(self, job: Job, cursor: int, seconds: float | None, pace: float) -> None:
+        """Return once the job has a result past `cursor` or is no longer running, or after `seconds`."""
+        if seconds == 0 or _has_news(job.status, job.last_sequence, cursor):
+            return
+        waiter = _Waiter(job.number, cursor, pace, patient=seconds is None)
+        self._waiters.add(waiter)
+        if not self._poller or self._poller.done():
+            self._poller = asyncio.create_task(self._poll())
+        try:
+            await asyncio.wait_for(waiter.released.wait(), seconds)
+        except TimeoutError:
+            pass
+        finally:
+            self._waiters.discard(waiter)
+
+    def close(self) -> None:
+        """Those who can ask again are let go now, and the others get a little longer."""
+        self._closes_at = time.monotonic() + CLOSING_SECONDS
+
+    async def _poll(self) -> None:
+        polled = took = 0.0
+        while self._waiters:
+            began = time.monotonic()
+            # Resting as long as the last poll took keeps a busy server from doing little else.
+            if began - polled >= max(took, min(waiter.pace for waiter in self._waiters)):
+                await self._release(list(self._waiters))
+                polled = time.monotonic()
+                took = polled - began
+            await asyncio.sleep(QUICK)
+
+    async def _release(self, waiters: list[_Waiter]) -> None:
+        numbers = {waiter.job for waiter in waiters}
+        try:
+            found = await asyncio.wrap_future(self._thread.submit(self._states, numbers))
+        except Exception as error:
+            # After any other fault, each request meets it for itself and reports it.
+            found = dict.fromkeys(numbers, ("running", 0)) if is_away(error) else {}
+        for waiter in waiters:
+            closed = time.monotonic() > self._closes_at if waiter.patient else self._closes_at < math.inf
+            if closed or waiter.job not in found or _has_news(*found[waiter.job], waiter.cursor):
+                waiter.released.set()
+
+    def _states(self, numbers: set[int]) -> dict[int, tuple[str, int]]:
+        with self._database.read() as connection:
+            query = select(jobs.c.number, jobs.c.status, jobs.c.last_sequence)
+            rows = connection.execute(query.where(among(connection, jobs.c.number, numbers)))
+            return {number: (status, last) for number, status, last in rows}
+
+
+def _has_news(status: str, last_sequence: int, cursor: int) -> bool:
+    return status != "running" or last_sequence > cursor

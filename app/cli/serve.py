@@ -1,0 +1,52 @@
+"""The command that runs the HTTP server."""
+
+import click
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on.  [127.0.0.1]")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, metavar="P", help="0 takes a free one.  [8000]"
+)
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME",
+    help="Offer this model too, beside those in earlyvote.toml. May be repeated.",
+)
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1, 100_000),
+    metavar="N",
+    help="Without a cluster, the most calls in flight to each model.  [found by itself]",
+)
+def serve(host: str, port: int, models: tuple[str, ...], concurrency: int | None) -> None:
+    """Serve the HTTP API and the pages. Without a cluster, also work on every job."""
+    import structlog
+
+    from earlyvote import logs
+    from earlyvote.api.server import Server, listen, make_app
+    from earlyvote.backend import open_backend
+    from earlyvote.cli.follow import DRAIN_SECONDS, patiently, stop_requests
+
+    logs.configure("info")
+    log = structlog.get_logger()
+    backend = patiently(open_backend)
+    for alias in models:
+        backend.catalog.resolve(alias)
+    app = make_app(backend, models)
+    # Uvicorn raises a signal again once it has stopped; `stop_requests` takes it, so that calls can drain.
+    with (
+        listen(host, port) as listener,
+        stop_requests() as stop,
+        backend.attending(None, concurrency) as attendance,
+    ):
+        offered = app.state.service.offered()
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        log.info("server_started", url=url, docs=f"{url}/docs", models=offered)
+        if not offered:
+            log.warning("no_models_offered", cure="Give --model NAME, or list models in earlyvote.toml.")
+        if not stop:
+            Server(app).run([listener])
+        attendance.hurry(DRAIN_SECONDS)
