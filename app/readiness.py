@@ -30,7 +30,8 @@ def check_url(variable: str, url: str) -> None:
     """A parser would take a part of such a password for the host or port, and show it in its error."""
     try:
         parts = urlsplit(url)
-        whole = parts.port != 0 and parts.netloc.count("@") == url.count("@") <= 1
+        stray = (parts.password or "") + parts.path + parts.fragment
+        whole = parts.port != 0 and "@" not in stray
     except ValueError:
         whole = False
     if not whole:
