@@ -94,7 +94,7 @@ jobs = Table(
     # A retried request makes no second job.
     _partial("jobs_idempotent", "owner", "idempotency_key", unique=True, where="idempotency_key IS NOT NULL"),
     Index("jobs_by_owner", "owner", "number"),
-    _partial("jobs_by_profile", "profile", "profile_version", where="profile IS NOT NULL"),
+    _partial("jobs_by_profile", "profile", "profile_version", "number", where="profile IS NOT NULL"),
     sqlite_autoincrement=True,
 )
 

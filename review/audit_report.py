@@ -1,9 +1,16 @@
 """How often stopping early changed the answer, by the audits that were picked blind."""
 
+from collections import defaultdict
+from datetime import UTC, date, datetime
+
 from pydantic import BaseModel, computed_field
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from earlyvote.models.tables import audits
+from earlyvote.models.database import among
+from earlyvote.models.tables import audits, jobs
+from earlyvote.review import blind_audits
+from earlyvote.review.blind_audits import BLIND, Audit
+from earlyvote.review.profiles import Profile
 from earlyvote.voting.statistics import trials_needed, upper_bound
 
 
@@ -46,7 +53,39 @@ def audit_report(connection: Connection, of_jobs: ColumnElement[bool], max_chang
     """`of_jobs` is a condition on `audits.job`."""
     done, distinct = audits.c.state == "done", func.count(audits.c.series.distinct())
     query = select(distinct.filter(done), distinct.filter(done, audits.c.changed), func.count().filter(~done))
-    audited, changed, unfinished = connection.execute(
-        query.where(of_jobs, audits.c.kind != "requested")
-    ).one()
+    audited, changed, unfinished = connection.execute(query.where(of_jobs, BLIND)).one()
     return AuditReport(audited=audited, changed=changed, unfinished=unfinished, max_changed=max_changed)
+
+
+def version_report(connection: Connection, profile: Profile) -> AuditReport:
+    limit = profile.certified or profile.plan.settings.max_changed
+    return _report(blind_audits.of_version(connection, profile), limit)
+
+
+def reports_by_day(
+    connection: Connection, profile: Profile | None = None, max_changed: float = 0.01
+) -> dict[date, AuditReport]:
+    """The changed share over time, by the UTC day on which the jobs were submitted, oldest first."""
+    found = blind_audits.of_version(connection, profile) if profile else blind_audits.newest(connection)
+    submitted = select(jobs.c.number, jobs.c.created_at)
+    submitted = submitted.where(among(connection, jobs.c.number, {audit.job for audit in found}))
+    days = {job: datetime.fromtimestamp(at, UTC).date() for job, at in connection.execute(submitted).all()}
+    by_day: dict[date, list[Audit]] = defaultdict(list)
+    for audit in found:
+        if audit.job in days:  # unless it has just been purged
+            by_day[days[audit.job]].append(audit)
+    return {day: _report(by_day[day], max_changed) for day in sorted(by_day)}
+
+
+def overall_report(connection: Connection, max_changed: float = 0.01) -> AuditReport:
+    return _report(blind_audits.newest(connection), max_changed)
+
+
+def _report(found: list[Audit], max_changed: float) -> AuditReport:
+    trials = blind_audits.trials(found)
+    return AuditReport(
+        audited=len(trials),
+        changed=sum(bool(audit.changed) for audit in trials),
+        unfinished=sum(audit.state != "done" for audit in found),
+        max_changed=max_changed,
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from earlyvote.cli import jobs, run, serve, tokens, tune, worker
+from earlyvote.cli import jobs, profiles, record, review, run, serve, tokens, tune, worker
 from earlyvote.voting.errors import EarlyvoteError
 
 BAD_INPUT = 2
@@ -55,7 +55,11 @@ for _command in (
     jobs.resume,
     jobs.cancel,
     jobs.purge,
+    review.review,
+    review.feedback,
+    record.record,
     tune.tune,
+    profiles.profile,
     worker.worker,
     worker.migrate,
     serve.serve,

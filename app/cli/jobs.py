@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from earlyvote.models.jobs import Job
 
 _job = click.argument("job_id", metavar="JOB")
+review_out = click.option(
+    "--review-out", metavar="FILE", help="Also write the unsettled and suspicious rows, for people to judge."
+)
 
 
 def open_job(job_id: str) -> tuple["Backend", "Job"]:
@@ -48,20 +51,24 @@ def list_jobs(job_id: str | None, limit: int, as_json: bool) -> None:
 @click.command()
 @_job
 @options.writing
+@review_out
 @click.option("--wait", is_flag=True, help="Follow the job until it has ended or paused.")
 def results(job_id: str, wait: bool, **flags: Any) -> None:
     """Write a job's results, in input order. Unfinished rows are pending."""
     from earlyvote.cli.follow import Follower
+    from earlyvote.cli.review_sheet import check_sheet, write_sheet
     from earlyvote.cli.running import write_results
     from earlyvote.files import check_output
 
     out = flags["out"] or "-"
     check_output(out, format=flags["output_format"])
+    check_sheet(flags["review_out"], out)
     backend, job = open_job(job_id)
     if wait:
         Follower(backend, job).follow(lambda ended: write_results(backend, ended, out, flags))
     else:
         write_results(backend, job, out, flags)
+    write_sheet(backend.database, job, flags["review_out"])
 
 
 @click.command()

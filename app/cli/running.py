@@ -12,6 +12,7 @@ from earlyvote.backend import Backend, open_backend
 from earlyvote.cli import forecast
 from earlyvote.cli.follow import Follower, patiently
 from earlyvote.cli.intake import take_in
+from earlyvote.cli.review_sheet import check_sheet, write_sheet
 from earlyvote.cli.summary_text import summary_text
 from earlyvote.cli.values import FILE_FLAGS, given_values
 from earlyvote.files import check_output, is_flat, write_table
@@ -34,8 +35,10 @@ def run_file(file: str, flags: Mapping[str, Any]) -> int:
         raise InputError(
             "--json prints the summary on standard output, so the results need a file: give -o OUT."
         )
+    inputs = [file, *filter(None, map(flags.get, FILE_FLAGS))]
     if out:
-        check_output(out, [file, *filter(None, map(flags.get, FILE_FLAGS))], format=flags["output_format"])
+        check_output(out, inputs, format=flags["output_format"])
+    check_sheet(flags["review_out"], out, inputs)
     backend = open_backend()
     wanted, rows = take_in(backend, file, flags)
     if flags["dry_run"]:
@@ -53,11 +56,12 @@ def run_file(file: str, flags: Mapping[str, Any]) -> int:
     )
     summary = patiently(lambda: _summary(backend, job))
     report, text = summary.model_dump(mode="json"), summary_text(summary, bought_before)
-    if flags["pilot"] and job.status == "done":
+    if flags["pilot"] and job.status == "done" and job.totals.questions and not job.cut_short:
         projection = forecast.project(backend, job, population, time.monotonic() - began)
         report["projection"], text = projection.model_dump(mode="json"), f"{text}\n\n{projection.text()}"
     click.echo(json.dumps(report) if flags["as_json"] else text, err=out == "-")
-    return _exit_status(backend, job, flags["max_failed"])
+    patiently(lambda: write_sheet(backend.database, job, flags["review_out"]))
+    return exit_status(backend, job, flags["max_failed"])
 
 
 def write_results(backend: Backend, job: Job, out: str, flags: Mapping[str, Any]) -> None:
@@ -83,7 +87,7 @@ def ask_question(question: str, flags: Mapping[str, Any]) -> int:
             click.echo(printable(_answer_text(record)))
 
     job = Follower(backend, job, quiet=True).follow(show)
-    return _exit_status(backend, job, 0, resumable=False)
+    return exit_status(backend, job, 0, resumable=False)
 
 
 def _answer_text(record: Mapping[str, Any]) -> str:
@@ -110,7 +114,7 @@ def _summary(backend: Backend, job: Job) -> Summary:
         return summarise(connection, job, by_label=True)
 
 
-def _exit_status(backend: Backend, job: Job, max_failed: float, resumable: bool = True) -> int:
+def exit_status(backend: Backend, job: Job, max_failed: float, resumable: bool = True) -> int:
     if job.status in ("running", "paused") or job.pause_kind == "cascade":
         way_on = (
             f" The same command goes on from here, as does: earlyvote resume {job.id}" if resumable else ""

@@ -2,10 +2,11 @@
 
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from earlyvote.cli.review import author
 from earlyvote.voting.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +16,15 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "--job", "job_id", metavar="JOB", help="Tune on this job's audits, or all of it if its rule is fixed."
+)
+@click.option("--profile", metavar="NAME[@VERSION]", help="Tune on this profile's audits.")
+@click.option(
+    "--apply", "apply_to", metavar="PROFILE", help="Save the recommendation as this profile's next version."
+)
+@author
 @click.option(
     "--max-changed",
     default=0.01,
@@ -50,6 +59,10 @@ if TYPE_CHECKING:
 )
 def tune(
     files: tuple[Path, ...],
+    job_id: str | None,
+    profile: str | None,
+    apply_to: str | None,
+    author: str,
     max_changed: float,
     n_max: int | None,
     model: str | None,
@@ -62,23 +75,63 @@ def tune(
 ) -> None:
     """Find the cheapest setting that is safe on your questions.
 
-    Replays every rule over recordings made by `earlyvote record`, and buys nothing. With recordings
-    of several models, it also tries asking a cheap one first.
+    Replays every rule over recordings made by `earlyvote record`, or over the audits of a job or a
+    profile, and buys nothing. With recordings of several models, it also tries asking a cheap one first.
     """
-    from earlyvote.review import tuning
-
+    if sum(map(bool, (files, job_id, profile))) != 1:
+        raise InputError(
+            "Give recordings made by `earlyvote record`, or --job, or --profile: one of the three."
+        )
     if html and html.resolve() in [path.resolve() for path in files]:
         raise InputError(f"--html would overwrite the recordings in {html}.")
-    strong, *cheap = priced_models(load_files(files), prices, model)
-    found = tuning.tune(
-        strong,
-        cheap,
-        max_changed=max_changed,
-        reference=n_max,
-        seed=seed,
-        prompt_per_sample=prompt_per_sample,
-    )
+    if not files and (n_max or model):
+        raise InputError("--n-max and --model are for files. Audits keep their own model and full vote.")
+    options = {"max_changed": max_changed, "seed": seed, "prompt_per_sample": prompt_per_sample}
+    if files:
+        found, asked_with = _tune_files(files, prices, model, n_max, options)
+    else:
+        found, asked_with = _tune_stored(job_id, profile, prices, options)
     show(found, as_json=as_json, html=html, every_setting=every_setting)
+    if apply_to:
+        from earlyvote.backend import open_backend
+        from earlyvote.cli.profile_text import saved_text
+        from earlyvote.review import profiles
+
+        click.echo(
+            saved_text(profiles.apply(open_backend().database, apply_to, found, author, asked_with)),
+            err=as_json,
+        )
+
+
+def _tune_files(
+    files: tuple[Path, ...],
+    prices: tuple[str, ...],
+    model: str | None,
+    n_max: int | None,
+    options: dict[str, Any],
+) -> tuple["Tuning", dict[str, Any]]:
+    """The tuning, and what is known of how its questions were asked."""
+    from earlyvote.review import tuning
+
+    strong, *cheap = priced_models(load_files(files), prices, model)
+    named = model or cheap or strong.recordings[0].model
+    return tuning.tune(strong, cheap, reference=n_max, **options), {"model": strong.name} if named else {}
+
+
+def _tune_stored(
+    job_id: str | None, profile: str | None, prices: tuple[str, ...], options: dict[str, Any]
+) -> tuple["Tuning", dict[str, Any]]:
+    from earlyvote.backend import open_backend
+    from earlyvote.models import jobs
+    from earlyvote.review import evidence
+
+    with open_backend().database.read() as connection:
+        if job_id:
+            stored = evidence.of_job(connection, jobs.find(connection, job_id))
+        else:
+            stored = evidence.of_profile(connection, profile or "")
+    price_of = {model.name: model.price for model in priced_models(stored.by_model, prices, None)}
+    return stored.tune(price_of.get, **options), stored.asked_with
 
 
 def load_files(files: tuple[Path, ...]) -> dict[str, list["Recording"]]:

@@ -103,7 +103,7 @@ def upgrade() -> None:
     op.create_index("jobs_awake", "jobs", ["number"], **_where("awake"))
     op.create_index("jobs_by_owner", "jobs", ["owner", "number"])
     op.create_index(
-        "jobs_by_profile", "jobs", ["profile", "profile_version"], **_where("profile IS NOT NULL")
+        "jobs_by_profile", "jobs", ["profile", "profile_version", "number"], **_where("profile IS NOT NULL")
     )
     op.create_index(
         "jobs_idempotent",
