@@ -18,12 +18,13 @@ from earlyvote.models.jobs import UNFINISHED
 from earlyvote.models.messages import WorkerInfo
 from earlyvote.models.settings import Check
 from earlyvote.models.tables import audits, jobs, results, spend
+from earlyvote.review.drift import drift_flags
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 MOST_MODELS = 50
 _SAMPLE_BUCKETS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 40, 100)
 _PAUSE_KINDS = ("request", "budget", "provider", "settings", "fault", *get_args(Check))
-_ERROR_KINDS = {
+ERROR_KINDS = {
     "SlowDown": "rate_limited",
     "TimedOut": "timeout",
     "PassingFault": "unavailable",
@@ -77,8 +78,8 @@ def _of_workers(workers: dict[str, WorkerInfo], offered: list[str]) -> Iterator[
     for worker, info in workers.items():
         for model, calls in info.in_flight.items():
             in_flight[label(model),] += calls
-        for name in _ERROR_KINDS.keys() | info.errors.keys():
-            errors[worker, _ERROR_KINDS.get(name, "other")] += info.errors.get(name, 0)
+        for name in ERROR_KINDS.keys() | info.errors.keys():
+            errors[worker, ERROR_KINDS.get(name, "other")] += info.errors.get(name, 0)
     taking_orders = sum(info.taking_orders for info in workers.values())
     yield _family("workers", "Live workers.", {(): len(workers)})
     yield _family("workers_ready", "Live workers that take new work.", {(): taking_orders})
@@ -96,6 +97,7 @@ def _of_database(backend: Backend) -> list[Metric]:
                 _unfinished_audits(connection),
                 _samples_a_question(connection),
                 *_spend(connection, backend.catalog.offered),
+                _drift(connection),
             ]
     except Exception as error:
         if not is_away(error):
@@ -176,3 +178,12 @@ def _spend(connection: Connection, offered: list[str]) -> Iterator[Metric]:
                 labels = label(line["model"]), line["purpose"]
                 amounts[labels] = amounts.get(labels, 0) + float(line[column])
         yield _family(name, meaning, amounts, "model", "purpose")
+
+
+def _drift(connection: Connection) -> Metric:
+    flags: dict[_Labels, float] = {
+        (flag.profile, str(flag.version), flag.measure): flag.drifting for flag in drift_flags(connection)
+    }
+    return _family(
+        "drift", "1 while a profile's current version drifts.", flags, "profile", "version", "measure"
+    )
