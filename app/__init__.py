@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from earlyvote.client import Client as Client
     from earlyvote.voting.errors import EarlyvoteError as EarlyvoteError
     from earlyvote.voting.errors import InputError as InputError
     from earlyvote.voting.library import Result as Result
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from earlyvote.voting.rules import Rule as Rule
 
 _HOMES = {
+    "Client": "client",
     "EarlyvoteError": "voting.errors",
     "InputError": "voting.errors",
     "Result": "voting.library",

@@ -42,7 +42,8 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         request, began, status = Request(scope), time.monotonic(), None
 
         async def send_noting_status(message: Message) -> None:

@@ -72,7 +72,8 @@ def _flat(*sources: type[BaseModel]) -> Any:
 
 
 if TYPE_CHECKING:
-    _Controls = _Everything = _Flat
+    _Controls = _Flat
+    _Everything = _Flat
 else:
     _Controls, _Everything = _flat(Controls), _flat(Settings, Controls)
 
@@ -97,7 +98,7 @@ class NewJob(JobOptions):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"model": "gpt-4.1-mini", "questions": ["What is 17 * 23?"]}]}
     )
-    questions: Questions = []
+    questions: Questions = Field([])
 
 
 class MoreQuestions(Body):

@@ -1,12 +1,14 @@
 """What monitoring asks for."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from sqlalchemy import select
 
+from earlyvote import metrics
 from earlyvote.api.access import HEALTH
-from earlyvote.api.errors import ErrorBody
-from earlyvote.api.routing import TheService
+from earlyvote.api.errors import ErrorBody, Refusal
+from earlyvote.api.routing import Caller, TheService, router
 
+routes = router("Operations")
 health = APIRouter(tags=["Operations"])
 
 
@@ -16,3 +18,11 @@ def check_health(service: TheService) -> dict[str, str]:
     with service.backend.database.read() as connection:
         connection.execute(select(1))
     return {"status": "ok"}
+
+
+@routes.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def get_metrics(service: TheService, caller: Caller) -> Response:
+    """For Prometheus. Needs an ops token."""
+    if caller.role != "ops":
+        raise Refusal(403, "The metrics need an ops token: earlyvote token create NAME --role ops")
+    return Response(metrics.render(service.backend), media_type=metrics.CONTENT_TYPE)

@@ -33,15 +33,16 @@ class Service:
         by_workers = [alias for info in (self.backend.workers() or {}).values() for alias in info.offered]
         return list(dict.fromkeys([*self.backend.catalog.offered, *self.also_offered, *by_workers]))
 
-    def check_offered(self, alias: object, field: str) -> None:
+    def check_offered(self, alias: object, field: str, status: int = 400) -> None:
         if alias in (*self.backend.catalog.offered, *self.also_offered) or alias in (
             offered := self.offered()
         ):
             return
         raise Refusal(
-            400,
+            status,
             f"The model {alias!r:.200} is not offered here (offered: {', '.join(offered) or 'none'}). "
-            "The operator offers one under [models.NAME] in earlyvote.toml, or with: earlyvote serve --model NAME",
+            "The operator offers one under [models.NAME] in earlyvote.toml, "
+            "or with: earlyvote serve --model NAME",
             "model_not_found",
             field,
         )

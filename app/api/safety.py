@@ -36,7 +36,8 @@ def check_params(params: Mapping[str, Any]) -> None:
     if unknown := sorted(params.keys() - SAMPLING_PARAMS):
         raise Refusal(
             400,
-            f"The parameter {unknown[0]!r:.80} cannot be set over HTTP. These can: {', '.join(SAMPLING_PARAMS)}. "
+            f"The parameter {unknown[0]!r:.80} cannot be set over HTTP. "
+            f"These can: {', '.join(SAMPLING_PARAMS)}. "
             "The operator can set others in a model's params.",
             "unsupported_parameter",
             unknown[0][:80],

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from earlyvote.api import jobs, operations, results, uploads
+from earlyvote.api import chat, feedback, jobs, operations, results, uploads
 from earlyvote.api.access import DOCS, OPENAPI, Gate
 from earlyvote.api.errors import error_response
 from earlyvote.api.routing import Service
@@ -32,8 +32,9 @@ def make_app(backend: Backend, also_offered: tuple[str, ...] = ()) -> FastAPI:
     )
     app.state.service = Service(backend, Watch(backend.database), also_offered)
     app.add_middleware(Gate, database=backend.database)
-    for routes in (uploads.routes, jobs.routes, results.routes, operations.health):
-        app.include_router(routes)
+    for module in (jobs, uploads, results, feedback, chat, operations):
+        app.include_router(module.routes)
+    app.include_router(operations.health)
     # The pages are mounted here, under `access.PAGES`.
     return app
 

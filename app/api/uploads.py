@@ -74,7 +74,7 @@ def _submit(service: Service, caller: Token, form: Upload, path: Path, name: str
     from_profile: dict[str, Any] = {}
     if options.profile:
         with service.backend.database.read() as connection:
-            from_profile = profiles.current(connection, options.profile).settings
+            from_profile = profiles.find(connection, options.profile).settings
     template = (from_profile | options.given()).get("template") or ""
     layout = Layout(**form.model_dump(include=_COLUMNS), template_columns=template_columns(template))
     format = form.format or PurePath(name).suffix

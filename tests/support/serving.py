@@ -6,12 +6,14 @@ with server.http(server.token("shop")) as http:
 """
 
 import re
+from contextlib import contextmanager
 
 import httpx2
 
 from earlyvote.models import tokens
 from earlyvote.models.database import Database
-from tests.support.site import wait_until
+from tests.support.model_server import ModelServer
+from tests.support.site import Site, wait_until
 
 
 class Serving:
@@ -40,3 +42,15 @@ class Serving:
     def http(self, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return httpx2.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+
+
+@contextmanager
+def serving(folder, *flags, script=None, cluster=None, **models):
+    """A site, its model and its server, for a module to share. `models` are as in `Site.configure`."""
+    with ModelServer(script) as model, Site(folder, model.url) as site:
+        site.configure(**models)
+        if cluster:
+            site.join(*cluster)
+        server = Serving(site, *flags)
+        server.model = model
+        yield server
