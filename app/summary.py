@@ -1,5 +1,6 @@
 """What a job did and what it cost: the `--json` summary, and a job's status over HTTP."""
 
+import math
 import time
 from collections import Counter
 
@@ -12,6 +13,8 @@ from earlyvote.models.tables import audits, results
 from earlyvote.review.audit_report import AuditReport, audit_report
 
 _MOST_CONFUSIONS = 10
+_ENOUGH_TO_JUDGE = 20
+_FEW_CHANGES = 0.01
 
 
 class Spent(BaseModel):
@@ -34,6 +37,7 @@ class Comparison(BaseModel):
     times_single: float
     share_of_fixed: float
     changed_by_vote: int = Field(description="Answers that differ from their first sample.")
+    voting_pays: bool | None = Field(description="Against one sample; null where this job cannot tell.")
 
 
 class LabelAccuracy(BaseModel):
@@ -52,6 +56,7 @@ class Accuracy(BaseModel):
     graded: int
     voted: float
     single: float = Field(description="The accuracy of each question's first sample.")
+    unreadable_gold: int = Field(0, description="Graded rows whose gold is no possible answer.")
     by_label: list[LabelAccuracy] = []
     confusions: list[Confusion] = []
 
@@ -150,7 +155,25 @@ def _comparison(job: Job) -> Comparison | None:
         if free
         else totals.cost / totals.cost_fixed,
         changed_by_vote=totals.changed_by_vote,
+        voting_pays=_voting_pays(job),
     )
+
+
+def _voting_pays(job: Job) -> bool | None:
+    totals = job.totals
+    answers = totals.questions - totals.statuses.get("no_answer", 0)
+    really_voted = totals.mean_samples > 1 and not job.cut_short and not totals.stop_reasons.get("copies")
+    # A cascade's first samples come from two models, so they stand for neither alone.
+    if job.status != "done" or answers < _ENOUGH_TO_JUDGE or not really_voted or job.plan.settings.first:
+        return None
+    if totals.graded >= _ENOUGH_TO_JUDGE:
+        gain = totals.correct - totals.correct_single
+        # A sign test: by chance alone, each changed answer is as likely to lose as to gain.
+        if gain > 2 * math.sqrt(min(totals.changed_by_vote, totals.graded)):
+            return True
+        if gain <= 0:
+            return False
+    return False if totals.changed_by_vote < _FEW_CHANGES * answers else None
 
 
 def _accuracy(connection: Connection, job: Job, by_label: bool) -> Accuracy | None:
@@ -162,6 +185,9 @@ def _accuracy(connection: Connection, job: Job, by_label: bool) -> Accuracy | No
         voted=totals.correct / totals.graded,
         single=totals.correct_single / totals.graded,
     )
+    if by_label:
+        unread = (results.c.job == job.number, results.c.correct.is_not(None), results.c.gold.is_(None))
+        accuracy.unreadable_gold = connection.scalar(select(func.count()).where(*unread)) or 0
     if by_label and (settings.choices or settings.kind == "boolean"):
         pair = (results.c.gold, results.c.answer, results.c.correct)
         query = select(*pair, func.count()).where(results.c.job == job.number, results.c.gold.is_not(None))

@@ -32,11 +32,18 @@ class Plan:
             self.stages.insert(0, Stage(settings.first, Unanimity(settings.first_agree or 3)))
         self.audit_rule = Rule("fixed", settings.audit_samples or settings.n_max)
         self.fields = voted_fields(settings.answer_schema, settings.vote_fields)
+        self._places_choices = "choices" in map(header_key, prompts.template_columns(settings.template or ""))
         self._readers = lru_cache(maxsize=1024)(self._reader)
         self._prefaces = {own: self._preface(own) for own in (None, False, True)}
         self.shared_size = len(self._prefaces[None]) + len(settings.system or "")
         sampling = [settings.temperature, settings.max_tokens, settings.seed, settings.params]
-        read_as = [reading.VERSION, settings.kind, settings.choices, settings.answer_schema]
+        read_as = [
+            reading.VERSION,
+            settings.kind,
+            settings.choices,
+            settings.answer_schema,
+            settings.instruction,
+        ]
         self.sampling = json.dumps(sampling, sort_keys=True)
         self._shared_key = blake2b(json.dumps([self.sampling, read_as], sort_keys=True).encode()).hexdigest()
 
@@ -55,10 +62,14 @@ class Plan:
             return Prompt(
                 "", choices, [{key: clean(text) for key, text in each.items()} for each in row.messages]
             )
-        template = self.settings.template
-        text = prompts.fill_template(template, lambda name: _cell(row, name)) if template else row.question
-        if choices:
-            text += "\n\n" + prompts.list_choices(choices, self.settings.descriptions, shows_letters(choices))
+        template, listed = self.settings.template, self._listed(choices) if choices else ""
+        text = (
+            prompts.fill_template(template, lambda name: _cell(row, name, listed))
+            if template
+            else row.question
+        )
+        if choices and not self._places_choices:
+            text += f"\n\n{listed}"
         return Prompt(clean(text), choices, None)
 
     def messages(self, prompt: Prompt) -> list[dict[str, str]]:
@@ -66,9 +77,12 @@ class Plan:
         system = [{"role": "system", "content": settings.system}] if settings.system else []
         preface = self._prefaces[shows_letters(prompt.choices) if prompt.choices else None]
         if prompt.messages is None:
-            return [*system, {"role": "user", "content": f"{preface}\n\n{prompt.text}"}]
+            # A small model takes bare text after a list for more of the list.
+            label = "Text: " if settings.choices and not (prompt.choices or settings.template) else ""
+            content = f"{preface}\n\n{label}{prompt.text}" if preface else prompt.text
+            return [*system, {"role": "user", "content": content}]
         # A ready-made chat goes as it is, unless the job says what kind of answer it wants.
-        if settings.kind != "auto" or settings.choices or settings.answer_schema:
+        if preface and (settings.kind != "auto" or settings.choices or settings.answer_schema):
             system.append({"role": "system", "content": preface})
         return [*system, *prompt.messages]
 
@@ -84,22 +98,27 @@ class Plan:
     def _reader(self, own: tuple[str, ...] | None) -> Reader:
         settings = self.settings
         if settings.answer_schema or not own:
-            return Reader(settings.kind, settings.choices, settings.answer_schema)
+            lettered = settings.instruction or not settings.choices
+            return Reader(settings.kind, settings.choices, settings.answer_schema, lettered)
         return Reader("choice", own)
 
     def _preface(self, row_is_lettered: bool | None) -> str:
         """`row_is_lettered` is None for a row with no choices of its own."""
         settings = self.settings
+        if not settings.instruction:
+            return ""
         if settings.answer_schema:
             return prompts.schema_instruction(settings.answer_schema)
         if row_is_lettered is not None:
             return prompts.instruction("letter" if row_is_lettered else "choice", settings.reasoning)
         if not settings.choices:
-            return prompts.instruction(settings.kind, settings.reasoning)
-        listed = prompts.list_choices(
-            settings.choices, settings.descriptions, shows_letters(settings.choices)
-        )
-        return f"{prompts.instruction('choice', settings.reasoning)}\n\n{listed}"
+            # With no list to choose from, the options are in the question and only a letter can be read.
+            kind = "letter" if settings.kind == "choice" else settings.kind
+            return prompts.instruction(kind, settings.reasoning)
+        return f"{prompts.instruction('choice', settings.reasoning)}\n\n{self._listed(settings.choices)}"
+
+    def _listed(self, choices: list[str]) -> str:
+        return prompts.list_choices(choices, self.settings.descriptions, shows_letters(choices))
 
 
 @lru_cache(maxsize=256)
@@ -121,8 +140,8 @@ def why_no_budget(model: Model, settings: Settings) -> str | None:
     return None
 
 
-def _cell(row: Row, name: str) -> str:
-    cells: dict[str, Any] = {"id": row.id, "question": row.question, "choices": row.choices, "gold": row.gold}
+def _cell(row: Row, name: str, choices: str) -> str:
+    cells: dict[str, Any] = {"id": row.id, "question": row.question, "choices": choices, "gold": row.gold}
     cells |= {header_key(column): value for column, value in row.columns.items()}
     value = cells.get(header_key(name))
     if value is None or isinstance(value, str):

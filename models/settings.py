@@ -58,6 +58,7 @@ class Settings(Strict):
     system: Wording | None = None
     template: Wording | None = Field(None, description="The prompt, with `{column}` for a row's values.")
     reasoning: bool = Field(True, description="Ask for reasoning before the answer.")
+    instruction: bool = Field(True, description="Put the default instruction before each question.")
     temperature: float | None = Field(None, ge=0, le=2, description="0.7 where the model allows it.")
     max_tokens: int | None = Field(None, ge=1, le=10_000_000)
     seed: int | None = Field(None, ge=-(2**62), le=2**62)
@@ -88,6 +89,10 @@ class Settings(Strict):
         self.stopping_rule()
         if self.choices is not None or self.kind != "choice":
             Reader(self.kind, self.choices, self.answer_schema)
+        if self.choices and len(self.choices) == 1:
+            raise InputError(
+                f"There is only one choice, {self.choices[0]!r}. Give two or more, or a file of them."
+            )
         voted_fields(self.answer_schema, self.vote_fields)
         if self.first_agree and not self.first:
             raise InputError("first_agree needs first, the cheap model.")
@@ -97,6 +102,10 @@ class Settings(Strict):
             raise InputError(f"audit_samples ({self.audit_samples}) is below n_max ({self.n_max}).")
         if self.template is not None and not template_columns(self.template):
             raise InputError("The template names no column. Write one in single braces, as in {question}.")
+        if not self.instruction and not self.reasoning:
+            raise InputError(
+                "Turning reasoning off changes the default instruction, which is turned off too."
+            )
         if taken := sorted(_SET_ELSEWHERE & self.params.keys()):
             raise InputError(f"params cannot hold {taken[0]}: earlyvote sets it, or it has its own setting.")
         return self

@@ -1,6 +1,7 @@
 """The voting loop for programs that call the model themselves."""
 
-from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, Sequence
+import json
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -47,6 +48,9 @@ class Voter:
     first_agree: int = 3
 
     def __post_init__(self) -> None:
+        if not isinstance(self.rule, Rule):
+            raise InputError(f'rule must be a Rule, such as Rule("lead", lead=2), not {self.rule!r}.')
+        Unanimity(self.first_agree)
         schema = as_json_schema(self.schema)
         reads = self.kind or self.choices or schema
         reader = Reader(self.kind or "auto", self.choices, schema) if reads else None
@@ -69,7 +73,10 @@ class Voter:
         step = next(loop)
         while not isinstance(step, Result):
             cheap, count = step
-            step = loop.send(await (first if cheap and first else generate)(question, count))
+            batch = (first if cheap and first else generate)(question, count)
+            if not isinstance(batch, Awaitable):
+                raise InputError("avote needs a coroutine function. For a plain one, use vote.")
+            step = loop.send(await batch)
         return step
 
     def _loop(self, cascade: bool) -> Generator[tuple[bool, int] | Result, Iterable[Any], None]:
@@ -109,7 +116,10 @@ def adaptive_self_consistency(
 
 
 def _whole_batch(returned: Iterable[Any], asked: int) -> list[Any]:
-    if isinstance(returned, str | bytes) or not isinstance(returned, Iterable):
+    if isinstance(returned, Coroutine):
+        returned.close()
+        raise InputError("generate_func is a coroutine function. Use: await Voter(...).avote(...)")
+    if isinstance(returned, str | bytes | Mapping) or not isinstance(returned, Iterable):
         raise InputError(
             f"generate_func must return a list of {asked} answers, not {type(returned).__name__}."
         )
@@ -128,5 +138,18 @@ def _read(reader: Reader | None, sample: Any) -> tuple[Any, Any]:
                 f"A {type(sample).__name__} cannot be counted: return strings or tuples."
             ) from None
         return sample, sample
-    reading = reader.read(sample)
+    reading = reader.read(_as_text(sample, bool(reader.fields)))
     return (reading.key, reading.shown) if reading else (None, None)
+
+
+def _as_text(sample: Any, has_schema: bool) -> str:
+    """Clients with structured output hand back objects that are already parsed."""
+    if isinstance(sample, str):
+        return sample
+    # Without a schema, a pydantic object is far likelier the client's whole response than an answer.
+    if has_schema and hasattr(sample, "model_dump_json"):
+        return str(sample.model_dump_json(by_alias=True))
+    try:
+        return json.dumps(sample, ensure_ascii=False)
+    except (TypeError, ValueError):
+        raise InputError(f"A {type(sample).__name__} cannot be read: return the completion's text.") from None

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from earlyvote.voting.errors import InputError
+from earlyvote.voting.reading import Reader
 
 
 def as_json_schema(schema: Any) -> dict[str, Any] | None:
@@ -22,7 +23,7 @@ def voted_fields(schema: Mapping[str, Any] | None, chosen: Sequence[str] | None)
         if chosen:
             raise InputError("vote_fields needs a schema.")
         return ()
-    known = tuple(schema.get("properties", ()))
+    known = Reader(schema=schema).fields
     if unknown := [field for field in chosen or () if field not in known]:
         raise InputError(f"The schema has no field {unknown[0]!r}. Its fields are {', '.join(known)}.")
     return tuple(field for field in known if not chosen or field in chosen)

@@ -23,10 +23,13 @@ from earlyvote.voting.rules import PASSED_ON
 from earlyvote.voting.tally import walk
 from earlyvote.words import counted, duration, money
 
+_NO_PRICE = "unknown, as the model has no price"
 _PAGE = 1_000
 _CHARS_A_TOKEN = 4
 _SHORT_SAMPLE, _LONG_SAMPLE = 10, 2_000
 _MOST_CALLS = 4_096
+_UNSEEN_ROW = 6
+"""A pilot may have missed a row this many times as dear as its dearest: more samples, and longer ones."""
 
 
 class Preview(BaseModel):
@@ -39,12 +42,14 @@ class Preview(BaseModel):
 
     def text(self) -> str:
         prompt = "\n".join(f"[{message['role']}]\n{message['content']}" for message in self.first_prompt)
-        cost = " to ".join(map(money, self.cost)) if self.cost else "unknown, as a price is"
+        cost = _NO_PRICE
+        if self.cost:
+            cost = f"{' to '.join(map(money, self.cost))}, if no sample is over {self.token_limit:,} tokens"
         return (
             f"The first prompt:\n\n{prompt}\n\n"
             f"Rows     {self.new:,} new, {self.reused:,} reused\n"
             f"Samples  {self.samples[0]:,} to {self.samples[1]:,}, audits aside\n"
-            f"Cost     {cost}, for samples of up to {self.token_limit:,} tokens\n"
+            f"Cost     {cost}\n"
             "Nothing was bought. --pilot 100 measures the cost."
         )
 
@@ -133,7 +138,7 @@ class Projection(BaseModel):
     seconds: tuple[float, float] | None
 
     def text(self) -> str:
-        cost = "unknown, as a price is"
+        cost = _NO_PRICE
         if self.cost:
             cost = f"{money(self.cost.likely)} ({money(self.cost.low)} to {money(self.cost.high)})"
         time = "unknown: this pilot was mostly reused"
@@ -154,10 +159,10 @@ class Projection(BaseModel):
 def project(backend: Backend, job: Job, population: int, seconds: float) -> Projection:
     query = select(results.c.samples, results.c.input_tokens + results.c.output_tokens, results.c.cost)
     with backend.database.read() as connection:
-        sample_counts, tokens, costs = zip(
-            *connection.execute(query.where(results.c.job == job.number)), strict=True
-        )
-    counts, token_counts = _scale(sample_counts, population), _scale(tokens, population)
+        measured = connection.execute(query.where(results.c.job == job.number, results.c.status != "failed"))
+        sample_counts, tokens, costs = zip(*measured, strict=True)
+    counts, token_counts = scale_up(sample_counts, population), scale_up(tokens, population)
+    counts.high = min(counts.high, population * sum(stage.rule.n_max for stage in job.plan.stages))
     model = backend.catalog.resolve(job.plan.settings.model)
     slowest = seconds * counts.high / (sum(sample_counts) or 1)
     by_tokens = 60 * token_counts.low / (model.tokens_per_minute or math.inf)
@@ -169,18 +174,20 @@ def project(backend: Backend, job: Job, population: int, seconds: float) -> Proj
         rows=population,
         samples=counts,
         tokens=token_counts,
-        cost=None if None in costs else _scale(costs, population),
+        cost=None if None in costs else scale_up(costs, population),
         seconds=(soonest, max(soonest, slowest)) if timed else None,
     )
 
 
-def _scale(values: Sequence[float], population: int) -> Range:
+def scale_up(values: Sequence[float], population: int) -> Range:
     """The total over the population. Costs have a long upper tail, which a small pilot tends to miss."""
     count, mean = len(values), statistics.fmean(values)
     spread = statistics.stdev(values) if count > 1 else mean
     error = spread / math.sqrt(count) * math.sqrt(1 - count / population) * population
-    unseen_tail = 3 / count * (population - count) * mean
+    unseen_tail = _UNSEEN_ROW * max(values) / count * (population - count)
     likely = mean * population
     return Range(
-        low=max(sum(values), likely - 2 * error), likely=likely, high=likely + 2 * error + unseen_tail
+        low=max(sum(values), likely - 2 * error),
+        likely=likely,
+        high=likely + math.hypot(2 * error, unseen_tail),
     )

@@ -47,6 +47,7 @@ asking = together(
     _flag(
         "--reasoning/--no-reasoning", help="Ask for reasoning first, or for the answer alone.  [reasoning]"
     ),
+    _flag("--instruction/--no-instruction", help="Add the default instruction, or nothing.  [instruction]"),
     _value("--temperature", float, "T", "The sampling temperature.  [0.7]"),
     _value("--max-tokens", int, "N", "The most tokens in one sample."),
     _value("--seed", int, "N", "A sampling seed; each slot adds its number."),

@@ -23,7 +23,7 @@ class ProgressView(ExitStack):
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TextColumn
 
-            columns = (BarColumn(24), TextColumn("{task.description}", markup=False))
+            columns = (BarColumn(16), TextColumn("{task.description}", markup=False))
             self._bar = self.enter_context(
                 Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
             )
@@ -31,10 +31,14 @@ class ProgressView(ExitStack):
 
     def show(self, job: Job, spend: float | None) -> None:
         now = time.monotonic()
-        parts = [f"{job.finished:,}/{job.total:,} questions", f"{job.totals.mean_samples:.1f} samples each"]
-        parts.append("price unknown" if spend is None else f"{money(spend)} spent")
+        parts = [f"{job.finished:,}/{job.total:,} done"]
+        parts.append(
+            f"{job.totals.mean_samples:.1f} samples each" if job.finished else "waiting for the model"
+        )
+        if spend or job.finished:
+            parts.append("price unknown" if spend is None else f"{money(spend)} spent")
         if job.status != "running" or job.finished == job.total:
-            parts.append("finishing audits and calls in flight")
+            parts.append("finishing")
         elif done := max(0, job.finished - self._finished_before):
             parts.append(f"{duration((now - self._began) / done * (job.total - job.finished))} left")
         if self._bar:

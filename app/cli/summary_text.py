@@ -7,8 +7,8 @@ from earlyvote.summary import Accuracy, Summary
 from earlyvote.words import counted, duration, money, printable, table
 
 _BAR, _MOST_BARS, _MOST_LABELS = 32, 20, 12
-_FEW_CHANGES = 0.01
-_ENOUGH_TO_JUDGE = 20
+_FEW_ROWS = 300
+_DEARER_THAN_FIXED = 1.05
 _PURPOSES = {
     "answer": "answers",
     "audit": "audits",
@@ -68,7 +68,7 @@ def _spent(summary: Summary) -> Iterator[str]:
     yield (amount if summary.spent else "nothing") + (
         f" of a budget of {money(summary.budget)}" if summary.budget else ""
     )
-    for line in summary.spent if len(summary.spent) > 1 else ():
+    for line in summary.spent if len(summary.spent) > 1 and summary.spend != 0 else ():
         cost = f"{line.input_tokens + line.output_tokens:,} tokens" if line.cost is None else money(line.cost)
         yield f"{line.model}, {_PURPOSES[line.purpose]}: {counted(line.samples, 'sample')}, {cost}"
     if summary.unconfirmed:
@@ -91,23 +91,30 @@ def _reused(summary: Summary, bought_before: int) -> Iterator[str]:
 def _cost(summary: Summary) -> Iterator[str]:
     if not (against := summary.comparison):
         return
-    single, fixed = (
-        f" ({money(cost)})" if cost else "" for cost in (against.cost_single, against.cost_fixed)
+    own, single, fixed = (
+        f" ({money(cost)})" if cost else ""
+        for cost in (against.cost, against.cost_single, against.cost_fixed)
     )
     yield (
-        f"{against.times_single:.1f} times one sample{single}, "
+        f"the answers{own} cost {against.times_single:.1f} times one sample{single}, "
         f"{against.share_of_fixed:.0%} of a fixed {summary.n_max}{fixed}"
     )
+    if summary.first:
+        yield f"where {summary.model} was not asked, its samples are taken to be as long as {summary.first}'s"
+    elif against.share_of_fixed > _DEARER_THAN_FIXED:
+        yield "each batch pays for the prompt again, so --rule fixed is cheaper here"
 
 
 def _accuracy(accuracy: Accuracy | None) -> Iterator[str]:
     if not accuracy:
         return
     yield f"{accuracy.voted:.1%} voted, {accuracy.single:.1%} with one sample ({accuracy.graded:,} graded)"
+    if unread := accuracy.unreadable_gold:
+        yield f"{counted(unread, 'row')} counted as wrong for a gold that is not a possible answer"
     shown = accuracy.by_label[:_MOST_LABELS]
-    width = max((len(each.label[:40]) for each in shown), default=0)
+    width = max((len(f"{each.questions:,}") for each in shown), default=0)
     for each in shown:
-        yield f"{each.label[:40]:<{width}} {each.correct / each.questions:>6.1%} of {each.questions:,}"
+        yield f"{each.correct / each.questions:>6.1%} of {each.questions:>{width},}  {each.label[:40]}"
     if hidden := len(accuracy.by_label) - len(shown):
         yield f"and {counted(hidden, 'label')} that did no worse (--json has them all)"
     for mix_up in accuracy.confusions[:5]:
@@ -117,21 +124,24 @@ def _accuracy(accuracy: Accuracy | None) -> Iterator[str]:
 
 def _worth(summary: Summary) -> Iterator[str]:
     questions = sum(summary.histogram.values())
-    if not (against := summary.comparison) or summary.mean_samples <= 1:
+    if not (against := summary.comparison) or summary.mean_samples <= 1 or summary.pause_kind == "copies":
         return
     yield f"Against one sample, the vote changed {against.changed_by_vote:,} of {questions:,} answers."
     accuracy = summary.accuracy
-    if questions < _ENOUGH_TO_JUDGE or against.times_single <= 1:
-        return
-    if accuracy and accuracy.graded >= _ENOUGH_TO_JUDGE:
-        pays, why = accuracy.voted > accuracy.single, "it was no more accurate than one sample"
-    else:
-        pays, why = (
-            against.changed_by_vote >= _FEW_CHANGES * questions,
-            "one sample nearly always gives the same answer",
-        )
-    if not pays:
-        yield f"Voting does not pay here: {why}. Try --rule fixed --n-max 1."
+    gain = 100 * (accuracy.voted - accuracy.single) if accuracy else 0
+    if against.voting_pays:
+        yield f"Voting pays here: {gain:.1f} points better for {against.times_single:.1f} times the cost."
+    elif against.voting_pays is False:
+        no_better = accuracy and gain <= 0
+        why = "it was no more accurate than one sample" if no_better else "it changed under 1% of the answers"
+        yield f"Voting does not pay here: {why}."
+        yield "--rule fixed --n-max 1 buys one sample a question."
+        if (judged := accuracy.graded if accuracy else questions) < _FEW_ROWS:
+            yield f"{counted(judged, 'row')} can hide a small gain, so check on a few hundred first."
+    elif gain > 0 and not summary.first:
+        yield f"The gain of {gain:.1f} points could be chance: more rows with gold would tell."
+    elif against.changed_by_vote and not accuracy:
+        yield "A gold column would show whether they changed for the better."
 
 
 def jobs_text(summaries: list[Summary]) -> str:
