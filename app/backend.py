@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
+from urllib.parse import urlsplit
 
 from earlyvote.models.catalog import Catalog
 from earlyvote.models.database import Database
@@ -58,7 +59,24 @@ def cluster_urls() -> tuple[str, str] | None:
         raise InputError(f"{DATABASE_URL} must look like postgresql://USER:PASSWORD@HOST/DATABASE.")
     if not redis_url.startswith(("redis://", "rediss://")):
         raise InputError(f"{REDIS_URL} must look like redis://HOST:6379/0.")
+    check_url(DATABASE_URL, database_url)
+    check_url(REDIS_URL, redis_url)
     return database_url, redis_url
+
+
+def check_url(variable: str, url: str) -> None:
+    """A parser would take a part of such a password for the host or port, and show it in its error."""
+    try:
+        parts = urlsplit(url)
+        stray = (parts.password or "") + parts.path + parts.fragment
+        whole = parts.port != 0 and "@" not in stray
+    except ValueError:
+        whole = False
+    if not whole:
+        raise InputError(
+            f"{variable} is not a valid URL. Check the port, and percent-encode the user and password: "
+            "@ is %40, / is %2F, # is %23, ? is %3F and % is %25."
+        )
 
 
 def open_backend() -> Backend:

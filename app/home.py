@@ -1,6 +1,5 @@
 """The embedded backend: a folder with SQLite in it, and file locks that elect one engine."""
 
-import asyncio
 import os
 import secrets
 import threading
@@ -123,6 +122,7 @@ class _Candidate(Attendance):
 
     def _stand(self) -> None:
         from earlyvote.workers.embedded import EmbeddedEngine
+        from earlyvote.workers.process import run_engine
 
         async def work() -> None:
             engine = self._home.engine = EmbeddedEngine(
@@ -136,4 +136,4 @@ class _Candidate(Attendance):
 
         while not self._retiring.is_set():
             with suppress(Timeout), FileLock(self._home.folder / "engine.lock", timeout=_ELECTION_SECONDS):
-                asyncio.run(work())
+                run_engine(work())

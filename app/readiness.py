@@ -8,12 +8,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import urlsplit
 
 import structlog
 from redis import AuthenticationError, Redis, RedisError, ResponseError
 
-from earlyvote.backend import DATABASE_URL, REDIS_URL
+from earlyvote.backend import REDIS_URL
 from earlyvote.cluster import Cluster
 from earlyvote.coordinator.memory import connect
 from earlyvote.models.database import describe, is_away
@@ -26,25 +25,8 @@ _REFUSAL = re.compile(r"authentication failed|no password supplied|pg_hba\.conf|
 log = structlog.get_logger()
 
 
-def check_url(variable: str, url: str) -> None:
-    """A parser would take a part of such a password for the host or port, and show it in its error."""
-    try:
-        parts = urlsplit(url)
-        stray = (parts.password or "") + parts.path + parts.fragment
-        whole = parts.port != 0 and "@" not in stray
-    except ValueError:
-        whole = False
-    if not whole:
-        raise InputError(
-            f"{variable} is not a valid URL. Check the port, and percent-encode the user and password: "
-            "@ is %40, / is %2F, # is %23, ? is %3F and % is %25."
-        )
-
-
 def join(database_url: str, redis_url: str) -> Cluster:
     """Waits for a server that is not up yet. One that refuses us is an error, which waiting cannot cure."""
-    check_url(DATABASE_URL, database_url)
-    check_url(REDIS_URL, redis_url)
     cluster = _once_up("waiting_for_database", partial(Cluster, database_url, redis_url))
     with connect(redis_url) as redis:
         _once_up("waiting_for_redis", partial(_check_redis, redis, cluster.prefix))

@@ -105,18 +105,31 @@ def insert_rows(
     if not rows:
         return 0
     statement = _insert(connection.dialect.name, table, tuple(rows[0]), on_conflict)
-    # One JSON value, not COPY: a client frozen in the middle of a COPY holds its locks for ever.
-    values = list(rows) if connection.dialect.name == "sqlite" else (to_json(rows).decode(),)
+    if connection.dialect.name == "sqlite":
+        return connection.exec_driver_sql(statement, list(rows)).rowcount
+    # Whole values, not COPY: a client frozen in the middle of a COPY holds its locks for ever.
+    if bulky := table.info.get("bulky"):
+        values: tuple[object, ...] = (
+            to_json([{**row, bulky: None} for row in rows]).decode(),
+            [row[bulky] for row in rows],
+        )
+    else:
+        values = (to_json(rows).decode(),)
     return connection.exec_driver_sql(statement, values).rowcount
 
 
 @cache
 def _insert(dialect: str, table: Table, names: tuple[str, ...], on_conflict: str) -> str:
+    """A table's `bulky` text column goes as a binary array, which halves what Postgres spends on a row."""
     columns = ", ".join(f'"{name}"' for name in names)
+    records = f"json_populate_recordset(NULL::{table.name}, %s::json)"
     if dialect == "sqlite":
         source = f"VALUES ({', '.join(f':{name}' for name in names)})"
+    elif bulky := table.info.get("bulky"):
+        chosen = columns.replace(f'"{bulky}"', "unnest")
+        source = f"SELECT {chosen} FROM ROWS FROM ({records}, unnest(%b::text[]))"
     else:
-        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table.name}, %s::json)"
+        source = f"SELECT {columns} FROM {records}"
     return f"INSERT INTO {table.name} ({columns}) {source} {on_conflict and 'ON CONFLICT ' + on_conflict}"
 
 

@@ -136,6 +136,7 @@ samples = Table(
     Column("vote", Text),
     Column("shown", Text),
     _required("text", Text),
+    info={"bulky": "text"},
 )
 
 # One result a question. It counts slots 0 to `counted` - 1 of `series`, after those of `passed_series`.

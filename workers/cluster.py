@@ -45,17 +45,17 @@ async def work(
     site = Site(database, Memory(connect(redis_url), prefix, worker), catalog, GRACE_SECONDS)
     engine = Engine(site, partial(send_pack, app), partial(_ask_self, app, worker), concurrency)
     _define_tasks(app, engine)
-    listening = threading.Event()
+    listening, loop = threading.Event(), asyncio.get_running_loop()
     threading.Thread(target=_consume, args=(app, worker, listening), name="celery", daemon=True).start()
 
-    def drain(*_: object) -> None:
+    def drain() -> None:
         log.info("worker_draining", seconds=DRAIN_SECONDS)
         engine.stop()
         for each in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(each, lambda number, _: os._exit(128 + number))
+            loop.add_signal_handler(each, os._exit, 128 + each)
 
     for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, drain)
+        loop.add_signal_handler(each, drain)
     await asyncio.to_thread(listening.wait, 5)
     log.info("worker_started", worker=worker, concurrency=concurrency or "auto")
     await engine.run()

@@ -24,7 +24,6 @@ _STEADY_SECONDS = 4
 """After a gap in its own beats a worker does not sweep for this long: the others may have had the same gap.
 """
 _LAST_WORDS_SECONDS = 3
-_MANY_SOCKETS = 65_536
 log = structlog.get_logger()
 
 
@@ -47,7 +46,6 @@ class Engine:
         self._drain_until = float("inf")
         self._last_beat = self._steady_since = time.monotonic()
         self._unseen: set[str] = set()
-        _allow_many_sockets()
 
     def accept(self, pack: Pack) -> None:
         """From any thread."""
@@ -128,15 +126,3 @@ class Engine:
             await self._desk.run(self._site.memory.report, [Report(order, "returned") for order in lost])
             log.warning("orders_never_arrived", orders=len(lost))
         self._unseen = unseen - lost
-
-
-def _allow_many_sockets() -> None:
-    """The usual soft limit of 1,024 open files is below the calls that a worker can have in flight."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < _MANY_SOCKETS:
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (min(hard, _MANY_SOCKETS) if hard > 0 else _MANY_SOCKETS, hard)
-            )

@@ -40,6 +40,7 @@ def _work_on_cluster(
     cluster = readiness.join(database_url, redis_url)
 
     from earlyvote.workers.cluster import work
+    from earlyvote.workers.process import run_engine
 
     async def run() -> None:
         health = asyncio.create_task(readiness.show_health(cluster, health_file)) if health_file else None
@@ -47,7 +48,7 @@ def _work_on_cluster(
         if health:
             health.cancel()
 
-    asyncio.run(run())
+    run_engine(run())
 
 
 def _work_at_home(concurrency: int | None) -> None:
@@ -76,9 +77,8 @@ def migrate() -> None:
     from sqlalchemy.exc import ProgrammingError
 
     from earlyvote import migrations
-    from earlyvote.backend import DATABASE_URL, open_backend
+    from earlyvote.backend import DATABASE_URL, check_url, open_backend
     from earlyvote.models.database import Database, SchemaError, describe
-    from earlyvote.readiness import check_url
 
     url = os.environ.get(DATABASE_URL, "").strip()
     check_url(DATABASE_URL, url)

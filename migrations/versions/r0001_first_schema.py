@@ -250,5 +250,13 @@ def upgrade() -> None:
     )
     op.execute(sa.text("INSERT INTO installation (id) VALUES (:id)").bindparams(id=secrets.token_hex(6)))
     if op.get_bind().dialect.name == "postgresql":
-        # Compressing a text of a few kilobytes costs more CPU than all else that is done with it.
+        _store_texts_cheaply()
+
+
+def _store_texts_cheaply() -> None:
+    """The default compression costs more CPU than all else that is done with a sample. lz4 costs nothing."""
+    has_lz4 = "SELECT 1 FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+    if op.get_bind().scalar(sa.text(has_lz4)):
+        op.execute("ALTER TABLE samples ALTER text SET COMPRESSION lz4, ALTER text SET STORAGE MAIN")
+    else:
         op.execute("ALTER TABLE samples SET (toast_tuple_target = 8160)")

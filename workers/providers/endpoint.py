@@ -9,8 +9,8 @@ from urllib.request import getproxies, proxy_bypass
 from yarl import URL
 
 from earlyvote.models.catalog import OPENAI_URL, Model
+from earlyvote.models.text import clean
 from earlyvote.workers.providers.base import CannotContinue
-from earlyvote.workers.providers.replies import storable
 
 _HIDDEN = "[hidden]"
 _LONGEST_SHOWN = 400
@@ -42,7 +42,7 @@ class Endpoint:
 
     def shown(self, text: object) -> str:
         """Text from a server or a library, made fit for a log or a row."""
-        safe = storable(self._secrets.sub(_HIDDEN, str(text)))
+        safe = clean(self._secrets.sub(_HIDDEN, str(text)))
         return safe if len(safe) <= _LONGEST_SHOWN else safe[:_LONGEST_SHOWN] + "..."
 
     def without_key(self, body: str) -> str:

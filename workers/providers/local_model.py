@@ -9,6 +9,7 @@ import torch
 import transformers
 
 from earlyvote.models.catalog import Model
+from earlyvote.models.text import clean
 from earlyvote.workers.providers.base import (
     DEFAULT_TEMPERATURE,
     BadQuestion,
@@ -19,7 +20,7 @@ from earlyvote.workers.providers.base import (
     Request,
     Usage,
 )
-from earlyvote.workers.providers.replies import split_thinking, storable
+from earlyvote.workers.providers.replies import split_thinking
 
 DEFAULT_TOKEN_LIMIT = 512
 _BATCH_ROWS = 64
@@ -80,7 +81,7 @@ class LocalModel:
         if unknown := sorted(settings.keys() - _PARAMS):
             raise CannotContinue(f"Local models take only {', '.join(_PARAMS)}. Remove {unknown[0]}.")
         tokens = self._encode(
-            [{**message, "content": storable(message["content"])} for message in request.messages]
+            [{**message, "content": clean(message["content"])} for message in request.messages]
         )
         if not 0 < len(tokens) < self._context:
             raise BadQuestion(
@@ -149,7 +150,7 @@ class LocalModel:
         for row in rows:
             end = next((place for place, token in enumerate(row) if token in enders), len(row))
             output_tokens += min(end + 1, len(row))
-            written = storable(self._tokenizer.decode(row[:end], skip_special_tokens=True))
+            written = clean(self._tokenizer.decode(row[:end], skip_special_tokens=True))
             cut = min((written.index(stop) for stop in stops if stop in written), default=None)
             reasoning, text = split_thinking(written[:cut])
             choices.append(Choice(text, reasoning, "stop" if end < len(row) or cut is not None else "length"))

@@ -1,8 +1,8 @@
 """Reads samples and usage out of a chat completion, however the server spells it."""
 
-import re
 from typing import Any
 
+from earlyvote.models.text import clean
 from earlyvote.workers.providers.base import Choice, Finish, PassingFault, Reply, Usage
 
 _FINISHES: dict[str, Finish] = {
@@ -12,12 +12,7 @@ _FINISHES: dict[str, Finish] = {
     "refusal": "refused",
 }
 _FAILURES = {"error", "abort", "insufficient_system_resource"}
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _MOST_TOKENS = 10**9
-
-
-def storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def read_reply(document: dict[str, Any], sent: dict[str, Any]) -> Reply:
@@ -53,7 +48,7 @@ def _choice(raw: dict[str, Any]) -> Choice | None:
 def _text(content: Any) -> str:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    return storable(content or "")
+    return clean(content or "")
 
 
 def _usage(usage: object, messages: list[dict[str, str]], choices: list[Choice]) -> Usage:
