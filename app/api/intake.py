@@ -67,9 +67,9 @@ def _stored_key(backend: Backend, wanted: Submission, key: str) -> str:
     """A job's fingerprint covers its rows and settings, so the rest of the request is kept with the key."""
     rest = repr((wanted.controls.model_dump_json(), wanted.open, wanted.name))
     prefix, suffix = (blake2b(text.encode(), digest_size=16).hexdigest() for text in (key, rest))
-    same_key = tables.jobs.c.idempotency_key.between(prefix, f"{prefix}~")
+    stored = tables.jobs.c.idempotency_key
     with backend.database.read() as connection:
-        earlier = jobs.where(connection, tables.jobs.c.owner == wanted.owner, same_key)
+        earlier = jobs.where(connection, tables.jobs.c.owner == wanted.owner, stored > prefix, stored < f"{prefix}~")
     if earlier and earlier[0].idempotency_key != prefix + suffix:
         raise Conflict("That Idempotency-Key was used for a request with other settings.")
     return prefix + suffix
