@@ -57,9 +57,8 @@ def audit_report(connection: Connection, of_jobs: ColumnElement[bool], max_chang
     return AuditReport(audited=audited, changed=changed, unfinished=unfinished, max_changed=max_changed)
 
 
-def version_report(connection: Connection, profile: Profile) -> AuditReport:
-    limit = profile.certified or profile.plan.settings.max_changed
-    return _report(blind_audits.of_version(connection, profile), limit)
+def version_report(profile: Profile, its_audits: list[Audit]) -> AuditReport:
+    return _report(its_audits, profile.certified or profile.plan.settings.max_changed)
 
 
 def reports_by_day(

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from earlyvote.models.tables import jobs
 from earlyvote.review import blind_audits, profiles
+from earlyvote.review.blind_audits import Audit
 from earlyvote.review.change_points import Stretch, splits
 from earlyvote.review.profiles import Profile
 
@@ -30,16 +31,20 @@ class Drift(BaseModel):
 
 def drift_flags(connection: Connection) -> list[Drift]:
     """Both measures of every profile's current version."""
-    return [flag for profile in profiles.every(connection) for flag in version_flags(connection, profile)]
+    return [
+        flag
+        for profile in profiles.every(connection)
+        for flag in version_flags(connection, profile, blind_audits.of_version(connection, profile))
+    ]
 
 
-def version_flags(connection: Connection, profile: Profile) -> list[Drift]:
+def version_flags(connection: Connection, profile: Profile, its_audits: list[Audit]) -> list[Drift]:
     before = (blind_audits.first_job(connection, profile) or 0) - 1
     rules = [stage.rule for stage in profile.plan.stages]
     fewest, most = rules[0].step(0, 0, 0).more, sum(rule.n_max for rule in rules)
     findings: dict[Literal["samples", "changed"], Finding] = {
         "samples": samples_drift(list(_samples(connection, profile, before)), fewest, most),
-        "changed": changed_drift(list(_changes(connection, profile, before)), profile.certified),
+        "changed": changed_drift(list(_changes(its_audits, before)), profile.certified),
     }
     return [
         Drift(
@@ -96,12 +101,12 @@ def _samples(connection: Connection, profile: Profile, before: int) -> Iterator[
             yield Stretch(number - before, new, new * bought / questions)
 
 
-def _changes(connection: Connection, profile: Profile, before: int) -> Iterator[Stretch]:
+def _changes(audits: list[Audit], before: int) -> Iterator[Stretch]:
     """Of each job, only the audits before its first unfinished one: the rest are those that were quick."""
     by_job = attrgetter("job")
     settled = [
         audit
-        for _, of_job in groupby(blind_audits.of_version(connection, profile), by_job)
+        for _, of_job in groupby(audits, by_job)
         for audit in takewhile(lambda audit: audit.state in ("done", "failed"), of_job)
     ]
     for job, of_job in groupby(blind_audits.trials(settled), by_job):

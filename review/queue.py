@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
-from sqlalchemy import Connection, Select, case, func, select, tuple_
+from sqlalchemy import Connection, ScalarSelect, Select, case, func, select, tuple_
 
 from earlyvote.models.database import Database, among
 from earlyvote.models.jobs import Job
@@ -20,7 +20,6 @@ from earlyvote.voting.suspicion import REASONS
 
 LARGEST_PAGE = 1_000
 MOST_COUNTED = 5_000
-_STILL_OPEN = 1 + max(severity for severity, _ in REASONS.values())
 _CURSOR = re.compile(r"([0-9]{1,4})\.([0-9]{1,18})\.([0-9]{1,9})")
 _ORDER = ("severity", "job", "position")
 
@@ -65,7 +64,10 @@ class Page(BaseModel):
 def page(connection: Connection, wanted: Filter, after: str | None = None, limit: int = 50) -> Page:
     if not 1 <= limit <= LARGEST_PAGE:
         raise InputError(f"A page holds from 1 to {LARGEST_PAGE:,} items, not {limit}.")
-    query = _matching(wanted)
+    query = _matching(wanted).order_by(*(suspects.c[name].desc() for name in _ORDER))
+    if not wanted.reason:
+        # Not `==`, which Postgres takes to be so rare that it would read and sort every row.
+        query = query.where(suspects.c.severity >= _worst(only_open=not wanted.reviewed))
     if after:
         if not (cursor := _CURSOR.fullmatch(after)):
             raise InputError(f"{after[:40]!r} is not a place in the review queue.")
@@ -75,7 +77,7 @@ def page(connection: Connection, wanted: Filter, after: str | None = None, limit
             name: int(at) for name, at in zip(_ORDER, cursor.groups(), strict=True) if not fixed.get(name)
         }
         query = query.where(tuple_(*(suspects.c[name] for name in place)) < tuple(place.values()))
-    keys = query.order_by(*(suspects.c[name].desc() for name in _ORDER)).limit(limit + 1).subquery()
+    keys = query.limit(limit + 1).subquery()
     details = (
         select(
             *keys.c,
@@ -110,35 +112,33 @@ def every_item(database: Database, wanted: Filter) -> Iterator[Item]:
 
 def count(connection: Connection, wanted: Filter) -> int:
     """It stops at MOST_COUNTED."""
-    return (
-        connection.scalar(select(func.count()).select_from(_matching(wanted).limit(MOST_COUNTED).subquery()))
-        or 0
-    )
+    rows = _matching(wanted).limit(MOST_COUNTED * (1 if wanted.reason else len(REASONS))).subquery()
+    items = select(rows.c.job, rows.c.position).distinct().limit(MOST_COUNTED).subquery()
+    return connection.scalar(select(func.count()).select_from(items)) or 0
 
 
 def _matching(wanted: Filter) -> Select[Any]:
-    """Each item's one row of `suspects`: its worst, or that of the reason asked for."""
-    reviewed_at, other = suspects.c.reviewed_at, suspects.alias()
-    query = select(*suspects.c[_ORDER]).where(
-        reviewed_at.is_not(None) if wanted.reviewed else reviewed_at.is_(None)
-    )
+    """Rows of `suspects`. Unless a reason is asked for, an item may have several."""
+    query = select(*suspects.c[_ORDER])
     if wanted.job:
         query = query.where(suspects.c.job == wanted.job.number)
-    is_open = other.c.reviewed_at.is_(None)
-    rank = (
-        case((is_open, _STILL_OPEN), else_=other.c.severity)
-        if wanted.reviewed
-        else case((is_open, other.c.severity))
+    if wanted.reason:
+        if wanted.reason not in REASONS:
+            raise InputError(f"There is no reason {wanted.reason[:40]!r}. Use one of: {', '.join(REASONS)}.")
+        query = query.where(suspects.c.severity == REASONS[wanted.reason][0])
+    if wanted.reviewed:
+        return query.where(suspects.c.reviewed_at.is_not(None), _worst(only_open=True) < 1)
+    return query.where(suspects.c.reviewed_at.is_(None))
+
+
+def _worst(only_open: bool) -> ScalarSelect[int]:
+    """The highest severity among a row's item's reasons, or 0."""
+    other = suspects.alias()
+    severity = case(
+        (other.c.reviewed_at.is_(None), other.c.severity), else_=0 if only_open else other.c.severity
     )
     siblings = (other.c.job == suspects.c.job) & (other.c.position == suspects.c.position)
-    worst = select(func.max(rank)).where(siblings).scalar_subquery()
-    if wanted.reason is None:
-        # Not `==`, which Postgres takes to be so rare that it would read and sort every row.
-        return query.where(suspects.c.severity >= worst)
-    if wanted.reason not in REASONS:
-        raise InputError(f"There is no reason {wanted.reason[:40]!r}. Use one of: {', '.join(REASONS)}.")
-    query = query.where(suspects.c.severity == REASONS[wanted.reason][0])
-    return query.where(worst < _STILL_OPEN) if wanted.reviewed else query
+    return select(func.max(severity)).where(siblings).scalar_subquery()
 
 
 def _item(rows: list[Any], job_id: str, plan: Plan) -> Item:

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from earlyvote.review.audit_report import AuditReport, version_report
-from earlyvote.review.blind_audits import in_version
+from earlyvote.review.blind_audits import in_version, of_version
 from earlyvote.review.drift import Drift, version_flags
 from earlyvote.review.overview import Overview, overview
 from earlyvote.review.profiles import Profile
@@ -17,9 +17,10 @@ class VersionRecord(Profile):
 
 
 def version_record(connection: Connection, profile: Profile) -> VersionRecord:
+    its_audits = of_version(connection, profile)
     return VersionRecord(
         **profile.model_dump(),
         traffic=overview(connection, in_version(profile)),
-        audits=version_report(connection, profile),
-        drift=version_flags(connection, profile),
+        audits=version_report(profile, its_audits),
+        drift=version_flags(connection, profile, its_audits),
     )

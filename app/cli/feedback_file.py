@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -25,7 +26,7 @@ _COLUMNS = ("id", "job", "correction", "comment", *_VERDICT_COLUMNS)
 _RIGHT = "right|correct|yes|y|true|t|1|ok|good|对|對|对的|正确|正確|是|✓|✔|√|✅"
 _WRONG = "wrong|incorrect|no|n|false|f|0|x|bad|错|錯|错的|错误|錯誤|不对|不對|不正确|不正確|否|✗|✘|×|❌"
 _VERDICTS = dict.fromkeys(_RIGHT.split("|"), True) | dict.fromkeys(_WRONG.split("|"), False)
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 
 
 class _Line(NamedTuple):
@@ -100,7 +101,7 @@ def _placed(connection: Connection, job: Job, lines: list[_Line]) -> list[Verdic
     )
     by_row = {str(position): str(key) for position, key in stored.all()}
     known = set(by_row.values())
-    alike: dict[str | float, list[str]] = {}
+    alike: dict[str | Decimal, list[str]] = {}
     for key in known:
         alike.setdefault(_loosely(key), []).append(key)
 
@@ -114,6 +115,6 @@ def _placed(connection: Connection, job: Job, lines: list[_Line]) -> list[Verdic
     return [line.verdict.model_copy(update={"id": own_id(line)}) for line in lines]
 
 
-def _loosely(key: str) -> str | float:
+def _loosely(key: str) -> str | Decimal:
     bare = key.strip().removeprefix("'")
-    return float(bare) if _NUMBER.fullmatch(bare) else bare
+    return Decimal(bare) if _NUMBER.fullmatch(bare) else bare

@@ -33,7 +33,9 @@ def profile_text(record: VersionRecord) -> str:
         *(f"  {name}: {_value(value)}" for name, value in record.settings.items()),
         "",
         f"{counted(traffic.questions, 'question')} in {counted(traffic.jobs, 'job')}, "
-        f"at {traffic.mean_samples:.2f} samples each.",
+        f"at {traffic.mean_samples:.2f} samples each."
+        if traffic.questions
+        else "It has answered no question yet.",
         record.audits.verdict,
         *(f"Drift: {flag.detail}" for flag in record.drift if flag.drifting),
     ]

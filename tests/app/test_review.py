@@ -16,6 +16,7 @@ def test_the_queue_is_worked_worst_first_and_counts_each_item_once(either, model
     cli, job = either, either.run(MIXED, "--audit", 0, code=1)["id"]
     suspicious = [("7", ["tie", "unreadable"]), ("007", ["tie"]), ("=silent", ["unreadable"])]
     assert cli.queue() == cli.queue("--job", job) == suspicious
+    assert cli.json("review", "report")["open_items"] == 3
     assert cli.queue("--reason", "unreadable") == [suspicious[2], suspicious[0]]
     for flags in [(), ("--job", job), ("--reason", "tie"), ("--job", job, "--reason", "unreadable")]:
         place = cli.json("review", "list", "--limit", 1, *flags)["next"]
