@@ -15,6 +15,7 @@ from earlyvote.review.audit_report import AuditReport, audit_report
 _MOST_CONFUSIONS = 10
 _ENOUGH_TO_JUDGE = 20
 _FEW_CHANGES = 0.01
+_LARGE_GAIN = 0.05
 
 
 class Spent(BaseModel):
@@ -169,9 +170,10 @@ def _voting_pays(job: Job) -> bool | None:
     if totals.graded >= _ENOUGH_TO_JUDGE:
         gain = totals.correct - totals.correct_single
         # A sign test: by chance alone, each changed answer is as likely to lose as to gain.
-        if gain > 2 * math.sqrt(min(totals.changed_by_vote, totals.graded)):
+        chance = 2 * math.sqrt(min(totals.changed_by_vote, totals.graded))
+        if gain > chance:
             return True
-        if gain <= 0:
+        if gain <= 0 and gain + chance < _LARGE_GAIN * totals.graded:
             return False
     return False if totals.changed_by_vote < _FEW_CHANGES * answers else None
 

@@ -140,6 +140,8 @@ def _worth(summary: Summary) -> Iterator[str]:
             yield f"{counted(judged, 'row')} can hide a small gain, so check on a few hundred first."
     elif gain > 0 and not summary.first:
         yield f"The gain of {gain:.1f} points could be chance: more rows with gold would tell."
+    elif against.changed_by_vote and accuracy and not summary.first:
+        yield "It was no more accurate, but more rows with gold might show a gain."
     elif against.changed_by_vote and not accuracy:
         yield "A gold column would show whether they changed for the better."
 

@@ -15,8 +15,9 @@ def traffic(decks, gold):
     ("decks", "gold", "pays", "words"),
     [
         ({STEADY: 30, RESCUED: 10}, 1, True, "Voting pays here: 25.0 points"),
-        ({STEADY: 30, RESCUED: 5, SPOILED: 5}, 1, False, "does not pay here: it was no more accurate"),
+        ({STEADY: 200, RESCUED: 5, SPOILED: 5}, 1, False, "does not pay here: it was no more accurate"),
         ({STEADY: 30, RESCUED: 5, SPOILED: 4}, 1, None, "could be chance"),
+        ({STEADY: 20, RESCUED: 2, SPOILED: 2}, 1, None, "more rows with gold might show a gain"),
         ({STEADY: 40}, None, False, "does not pay here: it changed under 1%"),
         ({STEADY: 30, RESCUED: 10}, None, None, "changed 10 of 40 answers.\n           A gold column"),
         ({STEADY: 10, "?": 10}, None, None, "10 no_answer"),
