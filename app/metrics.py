@@ -17,7 +17,7 @@ from earlyvote.models.database import is_away
 from earlyvote.models.jobs import UNFINISHED
 from earlyvote.models.messages import WorkerInfo
 from earlyvote.models.settings import Check
-from earlyvote.models.tables import audits, jobs, results, spend
+from earlyvote.models.tables import IN_FINISHING_ORDER, audits, jobs, results, spend
 from earlyvote.review.drift import drift_flags
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -108,7 +108,7 @@ def _of_database(backend: Backend) -> list[Metric]:
 def _backlog(connection: Connection) -> Iterator[Metric]:
     # An open job may be fed for months, so its wait counts from its latest result.
     latest = select(results.c.finished_at).where(
-        results.c.job == jobs.c.number, results.c.sequence == jobs.c.last_sequence
+        results.c.job == jobs.c.number, results.c.sequence == jobs.c.last_sequence, IN_FINISHING_ORDER
     )
     since = func.coalesce(case((jobs.c.open, latest.scalar_subquery())), jobs.c.created_at)
     query = select(jobs.c.status, func.sum(jobs.c.total - jobs.c.finished), func.min(since))

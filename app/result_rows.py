@@ -1,15 +1,16 @@
 """A job's results as users get them, in files and over HTTP."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic_core import from_json
 
 from earlyvote.files import passthrough_names
-from earlyvote.models import results
+from earlyvote.models import questions, results
 from earlyvote.models.database import Database
 from earlyvote.models.jobs import Job
-from earlyvote.models.questions import unpack_row
+from earlyvote.models.results import Shown
+from earlyvote.models.rows import Row
 
 _ALWAYS = (
     "id",
@@ -62,59 +63,70 @@ class ResultRows:
         for after in range(0, self._job.total, _PAGE):
             last = min(after + _PAGE, self._job.total)
             with self._database.read() as connection:
-                found = results.in_input_order(connection, self._job.number, after, last, self._explain)
-            yield from self._records(found)
+                found = results.between(connection, self._job.number, after, last, self._explain)
+                rows = questions.between(connection, self._job.number, after, last)
+            yield from self._records(rows, found)
 
     def since(self, cursor: int, limit: int) -> tuple[list[Record], int]:
         """Finished rows in the order that they finished, and the cursor to go on from."""
         with self._database.read() as connection:
-            found = results.in_finishing_order(connection, self._job.number, cursor, limit, self._explain)
-        return list(self._records(found)), found[-1].sequence if found else cursor
+            if not (found := results.since(connection, self._job.number, cursor, limit, self._explain)):
+                return [], cursor
+            rows = questions.at(connection, self._job.number, found)
+        records = self._records({position: rows[position] for position in found}, found)
+        return list(records), max(result.sequence for result in found.values())
 
-    def _records(self, found: Sequence[Any]) -> Iterator[Record]:
+    def _records(self, rows: dict[int, Row], found: dict[int, Shown]) -> Iterator[Record]:
         verdicts = {}
         if self._reviewed:
             with self._database.read() as connection:
-                verdicts = results.verdicts(connection, self._job.number, [stored[0] for stored in found])
-        blank = dict.fromkeys(self.columns)
+                verdicts = results.verdicts(connection, self._job.number, found)
+        status = "cancelled" if self._job.status == "cancelled" else "pending"
+        blank: Record = dict.fromkeys(self.columns) | {
+            "status": status,
+            "samples": 0,
+            "votes": {},
+            "tokens": 0,
+        }
         if self._job.profile:
             blank["profile"] = f"{self._job.profile}@{self._job.profile_version}"
-        for stored in found:
-            record = self._record(blank.copy(), stored)
-            if verdict := verdicts.get(stored[0]):
+        for position, row in rows.items():
+            record = blank.copy()
+            self._add_input(record, row)
+            if result := found.get(position):
+                self._add_result(record, result)
+            if verdict := verdicts.get(position):
                 record["feedback"], record["correction"] = "right" if verdict[0] else "wrong", verdict[1]
             yield record
 
-    def _record(self, record: Record, stored: Any) -> Record:
-        row = unpack_row(*stored[1:4])
-        status, answer, votes, samples, ratio, ratios, reason, tokens_in, tokens_out, cost = stored[5:15]
-        error, answered_by, correct, explanation = stored[15:]
+    def _add_result(self, record: Record, result: Shown) -> None:
         record.update(
-            id=row.id,
-            status=status or ("cancelled" if self._job.status == "cancelled" else "pending"),
-            answer=from_json(answer) if self._is_object and answer else answer,
-            samples=samples or 0,
-            vote_ratio=ratio,
-            votes=from_json(votes or "{}"),
-            stop_reason=reason,
-            tokens=tokens_in + tokens_out if status else 0,
-            cost=cost and round(cost, 12),
-            error=error,
-            answered_by=answered_by if answer is not None else None,
+            status=result.status,
+            answer=from_json(result.answer) if self._is_object and result.answer else result.answer,
+            samples=result.samples,
+            vote_ratio=result.vote_ratio,
+            votes=from_json(result.votes),
+            stop_reason=result.stop_reason,
+            tokens=result.input_tokens + result.output_tokens,
+            cost=result.cost and round(result.cost, 12),
+            error=result.error,
+            answered_by=result.answered_by if result.answer is not None else None,
         )
+        if "gold" in self._known:
+            record["correct"] = result.correct
+        if self._explain:
+            record["explanation"] = result.explanation
+        if result.field_ratios:
+            self._add_fields(record, from_json(result.field_ratios))
+
+    def _add_input(self, record: Record, row: Row) -> None:
+        record["id"] = row.id
         for name in self._known:
             record[name] = getattr(row, name)
-        if "correct" in record:
-            record["correct"] = correct
-        if self._explain:
-            record["explanation"] = explanation
-        if ratios:
-            self._add_fields(record, from_json(ratios))
         for name, value in row.columns.items():
             # An open job can gain a column after this reader was made.
             if name in self._passed:
                 record[self._passed[name]] = value
-        return record
 
     def _add_fields(self, record: Record, ratios: dict[str, float]) -> None:
         if not self._fields:

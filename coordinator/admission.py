@@ -34,11 +34,10 @@ def next_questions(connection: Connection, active: Active, window: int) -> list[
     upto = min(after + (page if progress.prompt_size else min(page, _FIRST_PAGE)), last)
     unasked = questions.unanswered(connection, job.number, after, upto)
     if not unasked:
-        following = questions.first_unanswered(connection, job.number, upto, last)
-        progress.cursor = following - 1 if following else last
+        progress.cursor = questions.skip_answered(connection, job.number, upto, last)
         return []
     progress.cursor = upto
-    prompts = [active.plan.prompt(row) for _, row in unasked]
+    prompts = [active.plan.prompt(row) for row in unasked.values()]
     progress.prompt_size = (
         1 + active.plan.shared_size + sum(prompt.size for prompt in prompts) // len(prompts)
     )
@@ -48,7 +47,7 @@ def next_questions(connection: Connection, active: Active, window: int) -> list[
     return [
         Walk(job.number, position, prompt, path, gold=row.gold, audited=position in audited)
         for (position, row), prompt, path in zip(
-            unasked, prompts, _paths(connection, active, prompts), strict=True
+            unasked.items(), prompts, _paths(connection, active, prompts), strict=True
         )
     ]
 

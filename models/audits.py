@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, literal_column, select, update
 
+from earlyvote.models import questions
 from earlyvote.models.database import among, insert_rows
-from earlyvote.models.questions import same_question, unpack_row
+from earlyvote.models.questions import same_question
 from earlyvote.models.rows import Row
-from earlyvote.models.tables import audits, questions, results, suspects
+from earlyvote.models.tables import audits, results, suspects
 from earlyvote.voting.suspicion import REASONS
 
 _READY = audits.c.state == literal_column("'ready'")
@@ -35,9 +36,7 @@ def ready(connection: Connection, job: int, skip: Collection[int], limit: int) -
     kinds = {position: kind for _, position, kind in connection.execute(picks)}
     if not kinds:
         return []
-    asked = select(questions.c.position, questions.c.id, questions.c.question, questions.c.rest)
-    asked = asked.where(questions.c.job == job, among(connection, questions.c.position, kinds))
-    rows = {position: unpack_row(*stored) for position, *stored in connection.execute(asked)}
+    rows = questions.at(connection, job, kinds)
     early = select(results.c.position, results.c.vote, results.c.answered_by, results.c.series)
     early = early.where(results.c.job == job, among(connection, results.c.position, kinds))
     return [Ready(at, kinds[at], rows[at], *result) for at, *result in connection.execute(early)]
@@ -81,12 +80,11 @@ def cheap_changes(connection: Connection, job: int, cheap_model: str) -> tuple[i
 
     Only audits before the first unfinished one count: easy questions finish first, which is not blind.
     """
-    changed = audits.c.changed & (results.c.answered_by == cheap_model)
-    query = (
-        select(func.count(audits.c.series.distinct()).filter(changed), func.count(audits.c.series.distinct()))
-        .join_from(audits, results, same_question(audits, results))
-        .where(audits.c.job == job, audits.c.state == "done", audits.c.kind != "requested")
-    )
+    answered_by = select(results.c.answered_by).where(same_question(audits, results)).scalar_subquery()
+    changed = audits.c.changed & (answered_by == cheap_model)
+    query = select(
+        func.count(audits.c.series.distinct()).filter(changed), func.count(audits.c.series.distinct())
+    ).where(audits.c.job == job, audits.c.state == "done", audits.c.kind != "requested")
     if gap := first_unfinished(connection, job, ("random", "warmup")):
         query = query.where(audits.c.position < gap)
     count, trials = connection.execute(query).one()

@@ -35,7 +35,12 @@ _DEAD_PEER = {
 }
 _SESSION = {
     # A frozen process must not hold its locks for longer than its lease.
-    "postgresql": ["SET idle_in_transaction_session_timeout = '10s'", "SET jit = off"],
+    "postgresql": [
+        "SET idle_in_transaction_session_timeout = '10s'",
+        "SET jit = off",
+        # A plan made while a table was nearly empty would be kept as it grows.
+        "SET plan_cache_mode = force_custom_plan",
+    ],
     "sqlite": ["PRAGMA busy_timeout = 120000", "PRAGMA journal_mode = WAL", "PRAGMA cache_size = -32000"],
 }
 

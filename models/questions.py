@@ -1,11 +1,13 @@
 """Rows as they are stored, and the next ones to ask."""
 
 import json
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, select
 from sqlalchemy.sql.elements import ColumnElement
 
+from earlyvote.models.database import among
 from earlyvote.models.rows import Row
 from earlyvote.models.tables import audits, questions, results
 from earlyvote.models.text import clean
@@ -34,45 +36,57 @@ def unpack_row(stored_id: str, question: str, rest: str | None) -> Row:
     )
 
 
-class Unasked(NamedTuple):
-    position: int
-    row: Row
+_ASKED = select(questions.c.position, questions.c.id, questions.c.question, questions.c.rest)
+_SKIP_AT_ONCE = 50_000
 
 
-_UNANSWERED = (
-    select(questions.c.position, questions.c.id, questions.c.question, questions.c.rest)
-    .where(
-        questions.c.job == bindparam("job"),
-        questions.c.position > bindparam("after"),
-        questions.c.position <= bindparam("last"),
-        ~select(results.c.job)
-        .where(
-            same_question(results, questions),
-            results.c.position > bindparam("after"),
-            results.c.position <= bindparam("last"),
-        )
-        .exists(),
-    )
-    .order_by(questions.c.position)
-)
-_AUDITED = select(audits.c.position).where(
-    audits.c.job == bindparam("job"),
-    audits.c.position > bindparam("after"),
-    audits.c.position <= bindparam("last"),
-)
-_FIRST_UNANSWERED = _UNANSWERED.with_only_columns(questions.c.position).limit(1)
+def _in_range(table: Table) -> list[ColumnElement[bool]]:
+    position = table.c.position
+    return [table.c.job == bindparam("job"), position > bindparam("after"), position <= bindparam("last")]
 
 
-def unanswered(connection: Connection, job: int, after: int, last: int) -> list[Unasked]:
-    """A bounded range costs the same whatever the planner believes about a table that has just grown."""
-    found = connection.execute(_UNANSWERED, {"job": job, "after": after, "last": last})
-    return [Unasked(position, unpack_row(*stored)) for position, *stored in found]
+_BETWEEN = _ASKED.where(*_in_range(questions)).order_by(questions.c.position)
+_ANSWERED = select(results.c.position).where(*_in_range(results))
+_AUDITED = select(audits.c.position).where(*_in_range(audits))
 
 
-def first_unanswered(connection: Connection, job: int, after: int, last: int) -> int | None:
-    found: int | None = connection.scalar(_FIRST_UNANSWERED, {"job": job, "after": after, "last": last})
-    return found
+def between(connection: Connection, job: int, after: int, last: int) -> dict[int, Row]:
+    """By position, in order.
+
+    Callers match these to results themselves: without statistics a join is a gamble.
+    """
+    found = connection.execute(_BETWEEN, {"job": job, "after": after, "last": last}).all()
+    return {position: unpack_row(id, question, rest) for position, id, question, rest in found}
+
+
+def at(connection: Connection, job: int, positions: Collection[int]) -> dict[int, Row]:
+    query = _ASKED.where(questions.c.job == job, among(connection, questions.c.position, positions))
+    return {
+        position: unpack_row(id, question, rest) for position, id, question, rest in connection.execute(query)
+    }
+
+
+def unanswered(connection: Connection, job: int, after: int, last: int) -> dict[int, Row]:
+    answered = _answered(connection, job, after, last)
+    if len(answered) == last - after:
+        return {}
+    return {
+        position: row
+        for position, row in between(connection, job, after, last).items()
+        if position not in answered
+    }
+
+
+def skip_answered(connection: Connection, job: int, after: int, last: int) -> int:
+    """A position from `after` on, up to which every question has its result."""
+    last = min(last, after + _SKIP_AT_ONCE)
+    answered = _answered(connection, job, after, last)
+    return next((position for position in range(after, last) if position + 1 not in answered), last)
 
 
 def audited(connection: Connection, job: int, after: int, last: int) -> set[int]:
     return set(connection.scalars(_AUDITED, {"job": job, "after": after, "last": last}))
+
+
+def _answered(connection: Connection, job: int, after: int, last: int) -> set[int]:
+    return set(connection.scalars(_ANSWERED, {"job": job, "after": after, "last": last}).all())

@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, null, select
+from sqlalchemy import Connection, Select, null, select
 
 from earlyvote.models import audits, jobs
 from earlyvote.models.database import among, insert_rows
 from earlyvote.models.jobs import Job
-from earlyvote.models.questions import same_question
-from earlyvote.models.tables import feedback, questions, results, samples
+from earlyvote.models.tables import IN_FINISHING_ORDER, feedback, results, samples
 from earlyvote.models.totals import Totals
 
 
@@ -90,54 +89,46 @@ def _sum_up(finished: list[Finished]) -> Totals:
     )
 
 
-_SHOWN = (
-    "sequence",
-    "status",
-    "answer",
-    "votes",
-    "samples",
-    "vote_ratio",
-    "field_ratios",
-    "stop_reason",
-    "input_tokens",
-    "output_tokens",
-    "cost",
-    "error",
-    "answered_by",
-    "correct",
-)
+class Shown(NamedTuple):
+    """The columns of `results` that users get, and a winning sample's text if it was asked for."""
+
+    position: int
+    sequence: int
+    status: str
+    answer: str | None
+    votes: str
+    samples: int
+    vote_ratio: float | None
+    field_ratios: str | None
+    stop_reason: str | None
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    error: str | None
+    answered_by: str | None
+    correct: bool | None
+    explanation: str | None
 
 
-def _joined(explain: bool) -> Select[Any]:
+def _shown(job: int, explain: bool) -> Select[Any]:
     best = (samples.c.series == results.c.series) & (samples.c.slot == results.c.best_slot)
     explanation = select(samples.c.text).where(best).scalar_subquery() if explain else null()
-    return select(
-        questions.c.position,
-        questions.c.id,
-        questions.c.question,
-        questions.c.rest,
-        *(results.c[name] for name in _SHOWN),
-        explanation.label("explanation"),
+    return select(*(results.c[name] for name in Shown._fields[:-1]), explanation).where(results.c.job == job)
+
+
+def between(connection: Connection, job: int, after: int, last: int, explain: bool) -> dict[int, Shown]:
+    query = _shown(job, explain).where(results.c.position.between(after + 1, last))
+    return {row[0]: Shown._make(row) for row in connection.execute(query).all()}
+
+
+def since(connection: Connection, job: int, after: int, limit: int, explain: bool) -> dict[int, Shown]:
+    """In order, those whose `sequence` is above `after`. One that finishes later never gets a lower one."""
+    query = (
+        _shown(job, explain)
+        .where(IN_FINISHING_ORDER, results.c.sequence > after)
+        .order_by(results.c.sequence)
     )
-
-
-def in_input_order(
-    connection: Connection, job: int, after: int, last: int, explain: bool
-) -> Sequence[Row[Any]]:
-    """The questions at positions `after` + 1 to `last`. One with no result has None in a result's columns."""
-    in_range = results.c.position.between(after + 1, last)
-    query = _joined(explain).outerjoin_from(questions, results, same_question(questions, results) & in_range)
-    query = query.where(questions.c.job == job, questions.c.position.between(after + 1, last))
-    return connection.execute(query.order_by(questions.c.position)).all()
-
-
-def in_finishing_order(
-    connection: Connection, job: int, after: int, limit: int, explain: bool
-) -> Sequence[Row[Any]]:
-    """Results whose `sequence` is above `after`. A result that finishes later never gets a lower one."""
-    query = _joined(explain).join_from(results, questions, same_question(questions, results))
-    query = query.where(results.c.job == job, results.c.sequence > after).order_by(results.c.sequence)
-    return connection.execute(query.limit(limit)).all()
+    return {row[0]: Shown._make(row) for row in connection.execute(query.limit(limit)).all()}
 
 
 def has_feedback(connection: Connection, job: int) -> bool:

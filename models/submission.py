@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, update
+from sqlalchemy import Connection, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from earlyvote.models import jobs
@@ -156,8 +156,8 @@ def forget_failures(connection: Connection, number: int) -> None:
     if job.status not in ("running", "paused") or not (failed := job.totals.statuses.pop("failed", 0)):
         return
     connection.execute(delete(t.results).where(t.results.c.job == number, t.results.c.status == "failed"))
-    answered = t.results.select().where(same_question(t.results, t.audits)).exists()
-    orphans = update(t.audits).where(t.audits.c.job == number, ~answered)
+    status = select(t.results.c.status).where(same_question(t.results, t.audits)).scalar_subquery()
+    orphans = update(t.audits).where(t.audits.c.job == number, status.is_(None))
     connection.execute(orphans.values(state="waiting", error=None, finished_at=None))
     jobs.change(
         connection,

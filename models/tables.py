@@ -1,6 +1,8 @@
 """The truth. Times are Unix seconds, money is USD, and a null cost is an unknown price.
 
 The large tables have no foreign keys, which would cost a lookup a row: `purge` deletes a job's rows with it.
+A new job's rows have no statistics yet, and the planner then takes any index that starts with `job` to be as
+good as the primary key. So `questions` and `results` offer it no other, unless a query asks for one.
 """
 
 from typing import Any
@@ -106,7 +108,7 @@ questions = Table(
     _required("question", Text),
     # JSON with the rest of the row: choices, gold, columns, messages, and an id that is no plain string.
     Column("rest", Text),
-    Index("questions_by_id", "job", "id", unique=True),
+    Index("questions_by_id", "id", "job", unique=True),
 )
 
 # The newest generation of each prompt that was ever bought afresh: the number of the job that began it.
@@ -165,8 +167,10 @@ results = Table(
     Column("gold", Text),
     Column("correct", Boolean),
     _required("finished_at", Double),
-    Index("results_in_finishing_order", "job", "sequence", unique=True),
+    _partial("results_in_finishing_order", "job", "sequence", unique=True, where="sequence > 0"),
 )
+
+IN_FINISHING_ORDER = text("results.sequence > 0")
 
 # What each job has paid, for what.
 spend = Table(

@@ -140,7 +140,7 @@ def upgrade() -> None:
         sa.Column("rest", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("job", "position"),
     )
-    op.create_index("questions_by_id", "questions", ["job", "id"], unique=True)
+    op.create_index("questions_by_id", "questions", ["id", "job"], unique=True)
     op.create_table(
         "reservations",
         sa.Column("call", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -178,7 +178,9 @@ def upgrade() -> None:
         sa.Column("finished_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("job", "position"),
     )
-    op.create_index("results_in_finishing_order", "results", ["job", "sequence"], unique=True)
+    op.create_index(
+        "results_in_finishing_order", "results", ["job", "sequence"], unique=True, **_where("sequence > 0")
+    )
     op.create_table(
         "samples",
         sa.Column("series", KEY, nullable=False),
