@@ -6,15 +6,12 @@ from typing import Any
 from earlyvote.backend import Backend
 from earlyvote.models import jobs, submission
 from earlyvote.models.jobs import Conflict, Job
-from earlyvote.models.plan import why_no_budget
+from earlyvote.models.plan import Plan, why_no_budget
 from earlyvote.models.rows import Row
 from earlyvote.models.settings import Controls, Settings, overlay, validated
 from earlyvote.models.submission import Submission
 from earlyvote.review import profiles
 from earlyvote.voting.errors import InputError
-from earlyvote.voting.rules import OPTION_NAMES
-
-_CERTIFIED_SETTINGS = ("model", "first", "first_agree", "rule", "n_max", *OPTION_NAMES)
 
 
 def prepare(
@@ -25,15 +22,14 @@ def prepare(
         Controls, {name: value for name, value in values.items() if name in Controls.model_fields}
     )
     given = {name: value for name, value in values.items() if name not in Controls.model_fields}
+    profile = None
     if profile_name:
         with backend.database.read() as connection:
             profile = profiles.current(connection, profile_name)
-        tuned = {name: profile.settings.get(name) for name in _CERTIFIED_SETTINGS}
-        unchanged = all(given.get(name, value) == value for name, value in tuned.items())
-        job |= {"profile": profile.name, "profile_version": profile.version}
-        job["certified"] = profile.certified is not None and unchanged
-        given = overlay(profile.settings, given)
-    settings = validated(Settings, given)
+    settings = validated(Settings, overlay(profile.settings, given) if profile else given)
+    if profile:
+        certified = profile.certified is not None and profile.governs(Plan(settings))
+        job |= {"profile": profile.name, "profile_version": profile.version, "certified": certified}
     _check_models(backend, settings, controls)
     return Submission(settings, controls, **job)
 

@@ -11,8 +11,8 @@ from earlyvote.models.messages import Prompt, Purpose
 _FIRST_PAGE = 16
 _WORTH_A_QUERY = 64
 _LARGEST_PAGE = 2_000
-_BEFORE_WARM_UP_ENDS = 1_000
-"""A cascade that nobody has certified answers no more rows than this until its warm-up audits are in."""
+_AHEAD_OF_WARM_UP = 200
+"""A cascade that nobody has certified gets no further than this past its first unfinished warm-up audit."""
 
 
 def next_questions(connection: Connection, active: Active, window: int) -> list[Walk]:
@@ -26,7 +26,7 @@ def next_questions(connection: Connection, active: Active, window: int) -> list[
     ):
         return []
     _begin_pass(active)
-    last = _last_allowed(connection, active, room)
+    last = _last_allowed(connection, active)
     if progress.cursor >= last:
         return []
     page = min(room // (1 + progress.prompt_size // BYTES_A_PLACE), _LARGEST_PAGE) or 1
@@ -85,7 +85,7 @@ def _begin_pass(active: Active) -> None:
         progress.depth += 1
 
 
-def _last_allowed(connection: Connection, active: Active, room: int) -> int:
+def _last_allowed(connection: Connection, active: Active) -> int:
     job, progress = active.job, active.progress
     if (
         not job.warm_up
@@ -94,9 +94,10 @@ def _last_allowed(connection: Connection, active: Active, room: int) -> int:
         or "cascade" in job.controls.ignore
     ):
         return job.total
-    if progress.cursor + room > _BEFORE_WARM_UP_ENDS:
-        progress.warmed_up = audits.first_unfinished(connection, job.number, ["warmup"]) is None
-    return job.total if progress.warmed_up else min(job.total, _BEFORE_WARM_UP_ENDS)
+    if unfinished := audits.first_unfinished(connection, job.number, ["warmup"]):
+        return min(job.total, unfinished + _AHEAD_OF_WARM_UP)
+    progress.warmed_up = not job.open
+    return job.total
 
 
 def _paths(connection: Connection, active: Active, prompts: list[Prompt]) -> list[list[str]]:

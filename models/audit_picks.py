@@ -12,8 +12,8 @@ from earlyvote.models.tables import audits
 
 DEFAULT_RATE = 0.01
 DEFAULT_MOST = 500
-WARM_UP_ROWS = 200
-WARM_UP_RATE = 0.5
+WARM_UP = ((200, 0.5), (2_200, 0.1))
+"""Up to which row, and at what rate: about 100 audits to catch great harm, and 200 more for the subtler."""
 
 
 class AuditPicker:
@@ -23,7 +23,7 @@ class AuditPicker:
         self._plan = plan
         self._capped = plan.settings.audit is None
         self._rate = DEFAULT_RATE if plan.settings.audit is None else plan.settings.audit
-        self._warm_up_rows = WARM_UP_ROWS - before if warm_up else 0
+        self._warm_up_rates = [(rows - before, rate) for rows, rate in WARM_UP if warm_up]
         self._salt = secrets.token_bytes(16) if fresh else b""
         self._rows = 0
         self._random: list[tuple[float, int]] = []
@@ -38,7 +38,7 @@ class AuditPicker:
         lot = int.from_bytes(blake2b(asked.encode(), digest_size=8, salt=self._salt).digest()) / 2**64
         if lot < self._rate:
             self._random.append((lot, self._rows))
-        elif self._rows <= self._warm_up_rows and lot < WARM_UP_RATE:
+        elif any(self._rows <= rows and lot < rate for rows, rate in self._warm_up_rates):
             self._warm_up.append(self._rows)
 
     def store(self, connection: Connection, job: int, before: int) -> None:

@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
-from sqlalchemy.types import ARRAY
+from sqlalchemy.types import ARRAY, Integer
 
 from earlyvote.voting.errors import InputError
 
@@ -144,7 +144,11 @@ def among(connection: Connection, column: ColumnElement[Any], values: Collection
     if connection.dialect.name == "sqlite":
         return column.in_(select(func.json_each(as_json).table_valued("value").c.value))
     elements = select(cast(func.json_array_elements_text(func.json(as_json)), column.type)).scalar_subquery()
-    return column == any_(func.array(elements, type_=ARRAY(column.type)))
+    found = column == any_(func.array(elements, type_=ARRAY(column.type)))
+    if not values or not isinstance(column.type, Integer):
+        return found
+    # Postgres may apply ANY only as a filter when the column is not an index's first. A range always narrows.
+    return found & column.between(min(values), max(values))
 
 
 def describe(error: BaseException) -> str:

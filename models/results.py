@@ -34,34 +34,31 @@ class Finished:
 def record(connection: Connection, number: int, finished: Sequence[Finished]) -> Job:
     """Record those that have no result yet, and return the job as it now is."""
     job = jobs.get(connection, number, lock=True)
-    by_position = {each.row["position"]: each for each in finished}
-    recorded = select(results.c.position).where(
-        results.c.job == number, among(connection, results.c.position, by_position)
+    new = _insert_new(connection, job, finished)
+    audits.flag(connection, number, [(at, why) for at, each in new.items() for why in each.suspicions])
+    picked = [each.row for each in new.values() if each.audited]
+    sampled = {row["position"] for row in picked if row["status"] != "failed" and row["samples"]}
+    audits.release(connection, number, sampled, {row["position"] for row in picked} - sampled)
+    job.totals.add(_sum_up(list(new.values())))
+    count, last, totals = (
+        job.finished + len(new),
+        job.last_sequence + len(finished),
+        job.totals.model_dump_json(),
     )
-    for position in connection.scalars(recorded):
-        del by_position[position]
-    new = list(by_position.values())
-    for sequence, each in enumerate(new, job.last_sequence + 1):
+    jobs.change(connection, number, totals=totals, finished=count, last_sequence=last)
+    return replace(job, totals_json=totals, finished=count, last_sequence=last)
+
+
+def _insert_new(connection: Connection, job: Job, finished: Sequence[Finished]) -> dict[int, Finished]:
+    new = {each.row["position"]: each for each in finished}
+    for sequence, each in enumerate(new.values(), job.last_sequence + 1):
         each.row["sequence"] = sequence
-    insert_rows(connection, results, [each.row for each in new])
-    audits.flag(
-        connection, number, [(at, why) for at, each in by_position.items() for why in each.suspicions]
+    if insert_rows(connection, results, [each.row for each in new.values()], "DO NOTHING") == len(new):
+        return new
+    inserted = select(results.c.position).where(
+        results.c.job == job.number, IN_FINISHING_ORDER, results.c.sequence > job.last_sequence
     )
-    picked = {
-        at: each.row["status"] != "failed" and each.row["samples"] > 0
-        for at, each in by_position.items()
-        if each.audited
-    }
-    audits.release(
-        connection, number, [at for at in picked if picked[at]], [at for at in picked if not picked[at]]
-    )
-    job.totals.add(_sum_up(new))
-    counts = {"finished": job.finished + len(new), "last_sequence": job.last_sequence + len(new)}
-    totals = job.totals.model_dump_json()
-    jobs.change(connection, number, totals=totals, **counts)
-    return replace(
-        job, totals_json=totals, finished=counts["finished"], last_sequence=counts["last_sequence"]
-    )
+    return {position: new[position] for position in connection.scalars(inserted)}
 
 
 def _sum_up(finished: list[Finished]) -> Totals:

@@ -30,11 +30,12 @@ class Desk:
         self.stopped: set[int] = set()
         self.draining = False
         self.in_flight = 0
+        self.usual_call_seconds = 0.0
         self.reporting = asyncio.Lock()
         """Keeps `held` and its twin in Redis from being compared or copied in the middle of a change."""
         self._ask_for_turn = ask_for_turn
         self._threads = ThreadPoolExecutor(8, "desk")
-        self.deliveries = Batcher(self._store, is_away, lambda: (self.in_flight // 2, 0.04))
+        self.deliveries = Batcher(self._store, is_away, self._delivery_patience)
         self.wishes = Batcher(self._reserve, is_away)
         self.reports = Batcher(
             self._report, lambda error: isinstance(error, RedisError), self._report_patience
@@ -51,6 +52,10 @@ class Desk:
         self, model: Model, quiet_for: float, tokens_owed: int, calls: list[tuple[str, int, int]]
     ) -> tuple[float, list[int]]:
         return await self.run(self.site.memory.claim, self.epoch, model, quiet_for, tokens_owed, calls)
+
+    def _delivery_patience(self) -> tuple[int, float]:
+        """A call keeps its room until it is stored, so it waits only a small part of the time that it took."""
+        return self.in_flight // 2, min(0.25, max(0.04, self.usual_call_seconds / 20))
 
     def _report_patience(self) -> tuple[int, float]:
         """A busy worker has other orders to fill meanwhile, and a large turn costs hardly more than a small

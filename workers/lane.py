@@ -76,7 +76,9 @@ class Lane:
         self.health.succeeded()
         self._trust()
         if ticket.order:
-            self.capacity.succeeded(started, time.monotonic(), output, self.in_flight)
+            now, desk = time.monotonic(), self._desk
+            self.capacity.succeeded(started, now, output, self.in_flight)
+            desk.usual_call_seconds += (now - started - desk.usual_call_seconds) / 8
             self._usual_output += (output - self._usual_output) / 8
         if self.model.tokens_per_minute:
             self._tokens_owed += max(0, usage.input_tokens + usage.output_tokens - ticket.charged)
