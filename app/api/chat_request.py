@@ -34,6 +34,8 @@ _SETTINGS = {"model", "temperature", "max_tokens", "seed", "service_tier"}
 
 
 class StreamOptions(BaseModel):
+    model_config = ConfigDict(strict=True)
+
     include_usage: bool | None = None
 
 

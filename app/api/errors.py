@@ -84,9 +84,12 @@ def as_refusal(error: Exception) -> Refusal:
     return Refusal(500, "The server failed. Its log says why.", headers=NO_RETRY)
 
 
-async def error_response(_: Request, error: Exception) -> Response:
+async def error_response(request: Request, error: Exception) -> Response:
     refusal = as_refusal(error)
     status = refusal.status_code
+    # Starlette names only the methods of the first route that has the path.
+    if status == 405 and (methods := request.app.openapi()["paths"].get(request.scope["path"])):
+        refusal.headers = {"Allow": ", ".join(methods).upper()}
     problem = {
         "message": refusal.detail,
         "type": "server_error" if status >= 500 else "invalid_request_error",

@@ -37,6 +37,7 @@ def prepare(
         if values.get(field) is not None:
             service.check_offered(values[field], field)
     safety.check_params(values.get("params", {}))
+    safety.check_template(values.get("template") or "")
     if values.get("schema"):
         safety.check_schema(values["schema"])
     job = {"owner": caller.name, "name": options.name} | job
@@ -69,7 +70,9 @@ def _stored_key(backend: Backend, wanted: Submission, key: str) -> str:
     prefix, suffix = (blake2b(text.encode(), digest_size=16).hexdigest() for text in (key, rest))
     stored = tables.jobs.c.idempotency_key
     with backend.database.read() as connection:
-        earlier = jobs.where(connection, tables.jobs.c.owner == wanted.owner, stored > prefix, stored < f"{prefix}~")
+        earlier = jobs.where(
+            connection, tables.jobs.c.owner == wanted.owner, stored > prefix, stored < f"{prefix}~"
+        )
     if earlier and earlier[0].idempotency_key != prefix + suffix:
         raise Conflict("That Idempotency-Key was used for a request with other settings.")
     return prefix + suffix

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
@@ -11,7 +13,8 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from earlyvote.api.errors import Refusal
-from earlyvote.models.rows import MAX_NESTING
+from earlyvote.models.rows import MAX_NESTING, header_key
+from earlyvote.voting.prompts import fill_template
 
 SAMPLING_PARAMS = (
     "frequency_penalty",
@@ -27,7 +30,7 @@ SAMPLING_PARAMS = (
     "verbosity",
 )
 """Others could steer a gateway to another address, key or model."""
-MAX_SCHEMA_PARTS = 5_000
+_MOST_VALUES, _MOST_PATTERNS, _MOST_USES = 50_000, 100, 10
 _LONG_TEXT, _MOST_PATHS, _MOST_PATTERN_CHARS = 10_000, 1_000_000, 500
 _OF_UNKNOWN_COST = ("$dynamicRef", "$recursiveRef", "unevaluatedItems", "unevaluatedProperties")
 
@@ -44,38 +47,71 @@ def check_params(params: Mapping[str, Any]) -> None:
         )
 
 
+def check_template(template: str) -> None:
+    """A template that repeats a long cell could make a prompt too large for memory."""
+    uses = Counter[str]()
+
+    def count(name: str) -> str:
+        uses[header_key(name)] += 1
+        if uses[header_key(name)] > _MOST_USES:
+            raise Refusal(400, f"The template uses {name!r:.80} more than {_MOST_USES} times.")
+        return ""
+
+    fill_template(template, count)
+
+
 def check_schema(schema: Mapping[str, Any]) -> None:
     """Refuse a schema against which checking one sample could take a worker very long."""
     pending: list[tuple[Any, int]] = [(schema, 0)]
-    for _ in range(MAX_SCHEMA_PARTS):
-        part, depth = pending.pop()
+    values = patterns = 0
+    while pending:
+        inner, depth = pending.pop()
+        if isinstance(inner, Mapping):
+            _check_keywords(schema, inner)
+            patterns += _count_patterns(inner)
+            inner = [*inner.values(), *_referred(schema, inner)]
+        values += len(inner)
         if depth > MAX_NESTING:
             raise _refused(f"refers to itself, or is nested more than {MAX_NESTING} levels deep")
-        inner = part if isinstance(part, list) else [*part.values(), *_check_part(schema, part)]
+        if values > _MOST_VALUES or patterns > _MOST_PATTERNS:
+            most = f"{_MOST_VALUES:,} values or {_MOST_PATTERNS} patterns"
+            raise _refused(f"has more than {most} once its references are followed")
         pending += [(each, depth + 1) for each in inner if isinstance(each, list | dict)]
-        if not pending:
-            return
-    raise _refused(f"has more than {MAX_SCHEMA_PARTS:,} parts once its references are followed")
 
 
-def _check_part(schema: Mapping[str, Any], part: Mapping[str, Any]) -> list[Any]:
-    """Returns what the part refers to."""
-    own_base = [key for key in ("$id", "id") if part is not schema and isinstance(part.get(key), str)]
-    if costly := [key for key in _OF_UNKNOWN_COST if key in part] + own_base * ("$ref" in str(part)):
-        raise _refused(f"uses {costly[0]}")
+def _check_keywords(schema: Mapping[str, Any], part: Mapping[str, Any]) -> None:
+    refused = [key for key in _OF_UNKNOWN_COST if key in part]
+    if part is not schema:
+        # These change what a reference below them means.
+        old_draft = isinstance(draft := schema.get("$schema"), str) and re.search("draft-0[34]", draft[:99])
+        refused += [
+            key for key in ("$schema", "id" if old_draft else "$id") if isinstance(part.get(key), str)
+        ]
+    if refused:
+        raise _refused(f"uses {refused[0]} within it")
+
+
+def _count_patterns(part: Mapping[str, Any]) -> int:
     keyed = part.get("patternProperties")
-    for pattern in (part.get("pattern"), *(keyed if isinstance(keyed, dict) else ())):
-        if isinstance(pattern, str) and not is_quick(pattern):
+    named = (part.get("pattern"), *(keyed if isinstance(keyed, dict) else ()))
+    patterns = [each for each in named if isinstance(each, str)]
+    for pattern in patterns[:_MOST_PATTERNS]:
+        if not is_quick(pattern):
             raise _refused(
                 f"has the pattern {pattern!r:.80}, which is broken or could take very long to match. "
                 "Begin it with ^, and give all but one repeat a small bound, as in {1,20}"
             )
+    return len(patterns)
+
+
+def _referred(schema: Mapping[str, Any], part: Mapping[str, Any]) -> list[Any]:
     if not isinstance(reference := part.get("$ref"), str):
         return []
-    try:
-        return [Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference).contents]
-    except (Unresolvable, ValueError, TypeError, AttributeError):
-        raise _refused(f"refers to {reference!r:.80}, which it does not define") from None
+    if reference.startswith("#/"):
+        with suppress(Unresolvable, ValueError, TypeError, AttributeError):
+            resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+            return [resolver.lookup(reference).contents]
+    raise _refused(f"refers to {reference!r:.80}, which is not one of its own parts, such as #/$defs/NAME")
 
 
 def _refused(why: str) -> Refusal:
@@ -107,9 +143,9 @@ def _step_paths(step: str, value: Any) -> float:
             return _paths(value[-1])
         case "BRANCH":
             return sum(map(_paths, value[1]))
-        case "MAX_REPEAT" | "MIN_REPEAT" if value[0] <= 100:
-            least, most = value[0], min(value[1], _LONG_TEXT)
-            return (
-                (most - least + 1) * math.pow(_paths(value[2]), most) if value[2].getwidth()[0] else math.inf
-            )
+        case "MAX_REPEAT" | "MIN_REPEAT":
+            least, most, repeated = value[0], min(value[1], _LONG_TEXT), value[2]
+            width = repeated.getwidth()[0]
+            if width and least <= most and least * width <= _MOST_PATTERN_CHARS:
+                return float(most - least + 1) * math.pow(_paths(repeated), most)
     return math.inf

@@ -40,6 +40,7 @@ class Settings(Controls, total=False):
     vote_fields: Sequence[str]
     system: str
     template: str
+    instruction: bool
     reasoning: bool
     temperature: float
     max_tokens: int
