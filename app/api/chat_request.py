@@ -66,6 +66,9 @@ class ChatRequest(BaseModel):
     def values(self) -> dict[str, Any]:
         """OpenAI's fields as settings. A null is as good as absent."""
         values = self.model_dump(include=_SETTINGS, exclude_none=True)
+        if self.temperature == 0:
+            # It asks for the likeliest answer, which the vote finds; samples at 0 would only be copies.
+            del values["temperature"]
         if self.max_completion_tokens is not None:
             values["max_tokens"] = self.max_completion_tokens
         others = {name: value for name, value in (self.model_extra or {}).items() if value is not None}

@@ -95,6 +95,12 @@ def test_messages_and_sampling_parameters_are_sent_as_they_are(server, client):
     assert (sent["max_tokens"], sent["top_p"], sent.keys() & harmless) == (77, 0.5, {"n"})
 
 
+def test_a_caller_that_sets_temperature_0_still_gets_a_vote(server, client):
+    chat(client, "greedy => 1", temperature=0), chat(client, "warm => 1", temperature=0.2)
+    sent = {call.prompt: call.body["temperature"] for call in server.model.calls}
+    assert (sent["greedy => 1"], sent["warm => 1"]) == (0.7, 0.2)
+
+
 def test_structured_output_parses(client):
     class Invoice(BaseModel):
         total: float
