@@ -1,4 +1,4 @@
-"""A seeded run of 10,000 questions on three workers, with faults at random: what is lost, doubled or rebought?
+"""A seeded run on three workers, with faults at random: what is lost, doubled or bought twice?
 
 python -m benchmarks.faults [--seed N] [--faults N] [--questions N]
 """

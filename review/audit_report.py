@@ -11,7 +11,7 @@ from earlyvote.models.tables import audits, jobs
 from earlyvote.review import blind_audits
 from earlyvote.review.blind_audits import BLIND, Audit
 from earlyvote.review.profiles import Profile
-from earlyvote.voting.statistics import trials_needed, upper_bound
+from earlyvote.voting.statistics import anytime_bounds, trials_needed, upper_bound
 
 
 class AuditReport(BaseModel):
@@ -35,16 +35,17 @@ class AuditReport(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> str:
-        unfinished = f" {self.unfinished:,} more are unfinished." if self.unfinished else ""
+        unfinished = f" Unfinished: {self.unfinished:,} more." if self.unfinished else ""
         if not self.audited:
             return f"No audits have finished, too few to tell whether early stops were right.{unfinished}"
         found = (
             f"The full vote changed {self.changed:,} of {self.audited:,} audited answers "
             f"({self.changed / self.audited:.1%}; at most {self.upper_bound:.1%} with 95% confidence)."
         )
-        if self.upper_bound > self.max_changed and self.audited < (
-            needed := trials_needed(0, self.max_changed)
-        ):
+        needed = trials_needed(0, self.max_changed)
+        if anytime_bounds(self.changed, self.audited)[0] > self.max_changed:
+            found += f" That is above the limit of {self.max_changed:.1%}."
+        elif self.upper_bound > self.max_changed and self.audited < needed:
             found += f" That is too few to tell: it takes {needed:,} to show {self.max_changed:.1%}."
         return found + unfinished
 

@@ -54,7 +54,7 @@ class Desk:
         return await self.run(self.site.memory.claim, self.epoch, model, quiet_for, tokens_owed, calls)
 
     def _delivery_patience(self) -> tuple[int, float]:
-        """A call keeps its room until it is stored, so it waits only a small part of the time that it took."""
+        """A call keeps its room until it is stored, so it waits only a small part of its own time."""
         return self.in_flight // 2, min(0.25, max(0.04, self.usual_call_seconds / 20))
 
     def _report_patience(self) -> tuple[int, float]:
