@@ -31,6 +31,10 @@ class Backend(ABC):
         """The live workers, or None if this process cannot see them just now."""
 
     @abstractmethod
+    def wait_for_news(self, seconds: float) -> None:
+        """Sleep, but wake early if results may have been recorded. From one thread only."""
+
+    @abstractmethod
     def attending(
         self, job: Job | None, concurrency: int | None = None
     ) -> AbstractContextManager["Attendance"]:

@@ -1,5 +1,6 @@
 """The backend of a cluster, as a producer sees it."""
 
+import time
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -44,6 +45,12 @@ class Cluster(Backend):
         with suppress(RedisError):
             return self._memory.live_workers()
         return None
+
+    def wait_for_news(self, seconds: float) -> None:
+        try:
+            self._memory.wait_for_news(seconds)
+        except RedisError:
+            time.sleep(seconds)
 
     def attending(
         self, job: Job | None, concurrency: int | None = None

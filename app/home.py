@@ -3,6 +3,7 @@
 import os
 import secrets
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -61,6 +62,12 @@ class Home(Backend):
 
     def workers(self) -> dict[str, WorkerInfo] | None:
         return engine.memory.live_workers() if (engine := self.engine) else None
+
+    def wait_for_news(self, seconds: float) -> None:
+        if engine := self.engine:
+            engine.memory.wait_for_news(seconds)
+        else:
+            time.sleep(seconds)
 
     @contextmanager
     def attending(self, job: Job | None, concurrency: int | None = None) -> Iterator[Attendance]:

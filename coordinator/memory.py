@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -91,6 +92,18 @@ class Memory:
         return {
             id.decode(): WORKER_INFO.validate_json(beat) for id, beat in zip(live, beats, strict=True) if beat
         }
+
+    def wait_for_news(self, seconds: float) -> None:
+        """From one thread only. News since the last wait ends this one at once."""
+        heard = self._news.get_message(timeout=seconds)
+        while heard:
+            heard = self._news.get_message()
+
+    @cached_property
+    def _news(self) -> Any:
+        listener = self.redis.pubsub()
+        listener.subscribe(f"{self.prefix}news")
+        return listener
 
     def held(self) -> set[str]:
         return {order.decode() for order in self.redis.smembers(f"{self.prefix}held:{self.worker}")}

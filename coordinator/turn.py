@@ -141,6 +141,9 @@ class Turn:
         for worker, pack in self.dispatch.packs.items():
             writes.add("SADD", f"held:{worker}", [order.id for order in pack.orders])
 
+        if asleep or any(active.finished for active in self._jobs.values()):
+            writes.add("PUBLISH", "news", [1])
+
         going = {
             n: active
             for n, active in self._jobs.items()

@@ -1,6 +1,7 @@
 """Connections to Postgres or SQLite, and the few statements that differ between them."""
 
 import threading
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
@@ -20,8 +21,9 @@ from sqlalchemy import (
     make_url,
     select,
 )
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InvalidatePoolError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.pool import ConnectionPoolEntry
 from sqlalchemy.types import ARRAY, Integer
 
 from earlyvote.voting.errors import InputError
@@ -33,6 +35,7 @@ _DEAD_PEER = {
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,
 }
+_RESTED_SECONDS = 0.25
 _SESSION = {
     # A frozen process must not hold its locks for longer than its lease.
     "postgresql": [
@@ -64,13 +67,15 @@ class Database:
             address,
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
-            pool_pre_ping=not self.is_sqlite,
+            pool_use_lifo=True,
             max_overflow=20,
             connect_args={} if self.is_sqlite else _DEAD_PEER,
         )
         # SQLite makes a second writer sleep and poll; a lock hands over at once.
         self._writer = threading.Lock() if self.is_sqlite else nullcontext()
         event.listen(self.engine, "connect", self._prepare)
+        if not self.is_sqlite:
+            event.listen(self.engine, "checkout", _ping_if_rested)
 
     def read(self) -> Connection:
         """A connection on which each statement stands alone."""
@@ -91,6 +96,17 @@ class Database:
     def _prepare(self, connection: Any, _: object) -> None:
         for statement in _SESSION[self.engine.dialect.name]:
             connection.execute(statement)
+
+
+def _ping_if_rested(connection: Any, record: ConnectionPoolEntry, _: object) -> None:
+    """Finds connections that a restart has closed, as `pool_pre_ping` does, at no cost to a busy one."""
+    now = time.monotonic()
+    rested, record.info["used"] = now - record.info.get("used", now), now
+    if rested > _RESTED_SECONDS:
+        try:
+            connection.execute("")
+        except Exception as error:
+            raise InvalidatePoolError from error
 
 
 def is_away(error: BaseException) -> bool:

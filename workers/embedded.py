@@ -14,7 +14,7 @@ from earlyvote.models.database import Database
 from earlyvote.models.jobs import Job
 from earlyvote.workers.engine import Engine
 
-_WATCH_SECONDS = 0.05
+_WATCH_SECONDS = 0.2
 
 
 class EmbeddedEngine:

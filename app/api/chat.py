@@ -16,7 +16,6 @@ from earlyvote.api.chat_request import ChatRequest
 from earlyvote.api.errors import NO_RETRY, AsciiJson, Refusal, as_refusal
 from earlyvote.api.results import read_page
 from earlyvote.api.routing import Caller, Service, TheService, router
-from earlyvote.api.watch import QUICK
 from earlyvote.backend import Backend
 from earlyvote.models import ledger
 from earlyvote.models.jobs import Conflict, Job
@@ -53,7 +52,7 @@ async def create_chat_completion(
     """The reply is a winning sample's text, `usage` counts every sample, and `earlyvote` holds the vote."""
     job = await run_in_threadpool(_submit, service, caller, body)
     waits = [
-        asyncio.create_task(service.watch.wait(job, 0, None, QUICK)),
+        asyncio.create_task(service.watch.wait(job, 0, None)),
         asyncio.ensure_future(request.receive()),  # Once the body is read, only a disconnection comes.
     ]
     await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)

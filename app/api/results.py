@@ -14,7 +14,6 @@ from earlyvote.api import intake
 from earlyvote.api.bodies import MAX_WAIT_SECONDS, LoneQuestion
 from earlyvote.api.errors import AsciiJson
 from earlyvote.api.routing import Caller, IdempotencyKey, TheJob, TheService, router
-from earlyvote.api.watch import LEISURELY, QUICK
 from earlyvote.backend import Backend
 from earlyvote.files import MEDIA_TYPES, is_flat, write_table
 from earlyvote.models.jobs import Job, Status
@@ -76,7 +75,7 @@ async def get_results(
     explain: Explain = False,
 ) -> Response:
     """Finished rows in the order that they finished, also while the job runs."""
-    await service.watch.wait(job, cursor, wait, LEISURELY)
+    await service.watch.wait(job, cursor, wait)
     return await run_in_threadpool(lambda: AsciiJson(read_page(service.backend, job, cursor, limit, explain)))
 
 
@@ -114,7 +113,7 @@ async def ask(
         return intake.submit_alone(service.backend, wanted, body.question, idempotency_key)
 
     job = await run_in_threadpool(submit)
-    await service.watch.wait(job, 0, body.wait, QUICK)
+    await service.watch.wait(job, 0, body.wait)
     page = await run_in_threadpool(read_page, service.backend, job, 0, 1, body.explain)
     result = next(iter(page["results"]), None)
     asked = {"id": job.id, "status": page["status"], "pause_cause": page["pause_cause"], "result": result}

@@ -30,7 +30,7 @@ def make_app(backend: Backend, also_offered: tuple[str, ...] = ()) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), error_response),
     )
-    app.state.service = Service(backend, Watch(backend.database), also_offered)
+    app.state.service = Service(backend, Watch(backend), also_offered)
     app.add_middleware(Gate, database=backend.database)
     for module in (jobs, uploads, results, feedback, chat, operations):
         app.include_router(module.routes)

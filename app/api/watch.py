@@ -1,4 +1,4 @@
-"""Waiting for results. However many requests wait, one thread polls for them all with one query."""
+"""Waiting for results. However many requests wait, one thread looks for them all with one query."""
 
 import asyncio
 import math
@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from earlyvote.models.database import Database, among, is_away
+from earlyvote.backend import Backend
+from earlyvote.models.database import among, is_away
 from earlyvote.models.jobs import Job
 from earlyvote.models.tables import jobs
 
-QUICK, LEISURELY = 0.005, 0.1
-"""Seconds between polls, for a lone question and for a job's next results."""
+_LOOK_SECONDS = 0.1
+"""How long a look waits for the coordinator's word, which may be lost."""
 CLOSING_SECONDS = 10
 
 
@@ -21,24 +22,23 @@ CLOSING_SECONDS = 10
 class _Waiter:
     job: int
     cursor: int
-    pace: float
     patient: bool
     released: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Watch:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._thread = ThreadPoolExecutor(1, "watch")
         self._waiters: set[_Waiter] = set()
         self._poller: asyncio.Task[None] | None = None
         self._closes_at = math.inf
 
-    async def wait(self, job: Job, cursor: int, seconds: float | None, pace: float) -> None:
+    async def wait(self, job: Job, cursor: int, seconds: float | None) -> None:
         """Return once the job has a result past `cursor` or is no longer running, or after `seconds`."""
         if seconds == 0 or _has_news(job.status, job.last_sequence, cursor):
             return
-        waiter = _Waiter(job.number, cursor, pace, patient=seconds is None)
+        waiter = _Waiter(job.number, cursor, patient=seconds is None)
         self._waiters.add(waiter)
         if not self._poller or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
@@ -54,15 +54,12 @@ class Watch:
         self._closes_at = time.monotonic() + CLOSING_SECONDS
 
     async def _poll(self) -> None:
-        polled = took = 0.0
         while self._waiters:
+            await asyncio.wrap_future(self._thread.submit(self._backend.wait_for_news, _LOOK_SECONDS))
             began = time.monotonic()
-            # Resting as long as the last poll took keeps a busy server from doing little else.
-            if began - polled >= max(took, min(waiter.pace for waiter in self._waiters)):
-                await self._release(list(self._waiters))
-                polled = time.monotonic()
-                took = polled - began
-            await asyncio.sleep(QUICK)
+            await self._release(list(self._waiters))
+            # Resting as long as the look took keeps a busy server from doing little else.
+            await asyncio.sleep(time.monotonic() - began)
 
     async def _release(self, waiters: list[_Waiter]) -> None:
         numbers = {waiter.job for waiter in waiters}
@@ -77,7 +74,7 @@ class Watch:
                 waiter.released.set()
 
     def _states(self, numbers: set[int]) -> dict[int, tuple[str, int]]:
-        with self._database.read() as connection:
+        with self._backend.database.read() as connection:
             query = select(jobs.c.number, jobs.c.status, jobs.c.last_sequence)
             rows = connection.execute(query.where(among(connection, jobs.c.number, numbers)))
             return {number: (status, last) for number, status, last in rows}

@@ -18,7 +18,7 @@ from earlyvote.models.jobs import Conflict, Job
 
 T = TypeVar("T")
 DRAIN_SECONDS = 20
-_FIRST_POLL, _SLOWEST_POLL = 0.005, 0.25
+_LOOK_SECONDS = 0.1
 _NO_WORKER = "No worker is running, so the job waits. Start one with: earlyvote worker"
 _NO_REDIS = "Redis cannot be reached, so the job waits. Check EARLYVOTE_REDIS_URL."
 
@@ -66,12 +66,11 @@ class Follower:
         told = False
         attending = self._backend.attending(self._job, self._job.controls.concurrency)
         with stop_requests() as stop, attending as attendance, ProgressView(self._job, self._quiet) as view:
-            began = time.monotonic()
             while not stop and not self._has_ended(view):
                 if self._job.status == "done" and not told:
                     patiently(lambda: answered(self._job), lambda: stop)
                     told = True
-                time.sleep(min(_FIRST_POLL + (time.monotonic() - began) / 50, _SLOWEST_POLL))
+                self._backend.wait_for_news(_LOOK_SECONDS)
                 patiently(self._look, lambda: stop)
             if stop or self._is_late():
                 self._wind_down(attendance, view, stop[0] + DRAIN_SECONDS if stop else 0)

@@ -25,14 +25,14 @@ def serve(host: str, port: int, models: tuple[str, ...], concurrency: int | None
     """Serve the HTTP API and the pages. Without a cluster, also work on every job."""
     import structlog
 
-    from earlyvote import logs
+    from earlyvote import logs, readiness
     from earlyvote.api.server import Server, listen, make_app
-    from earlyvote.backend import open_backend
-    from earlyvote.cli.follow import DRAIN_SECONDS, patiently, stop_requests
+    from earlyvote.backend import cluster_urls, open_backend
+    from earlyvote.cli.follow import DRAIN_SECONDS, stop_requests
 
     logs.configure("info")
     log = structlog.get_logger()
-    backend = patiently(open_backend)
+    backend = readiness.join(*urls) if (urls := cluster_urls()) else open_backend()
     for alias in models:
         backend.catalog.resolve(alias)
     app = make_app(backend, models)

@@ -12,6 +12,7 @@
 -- surplus      set     orders that no question waits for any more
 -- turn         string  the token of the coordinator that holds the turn; it expires
 -- again        string  set when a turn was asked for while another was held
+-- news         channel published on when a turn has recorded results or a job has come to rest
 -- pace         hash    MODEL:quiet, MODEL:requests, MODEL:tokens -> when each next allows a call
 
 local prefix, worker = ARGV[1], ARGV[2]
