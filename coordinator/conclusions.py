@@ -11,10 +11,10 @@ from earlyvote.models.catalog import Price
 from earlyvote.models.ledger import total
 from earlyvote.models.messages import Vote
 from earlyvote.models.results import Finished
-from earlyvote.models.text import clean
 from earlyvote.voting.outcome import Outcome, conclude, matches
 from earlyvote.voting.suspicion import LONG_TEXT, suspicions
 from earlyvote.voting.tally import Poll
+from earlyvote.voting.text import clean
 
 _BY_TOKEN = Price(1, 1, 1)
 _NO_SAMPLE = "The job was cut short before this question had a sample."

@@ -10,7 +10,7 @@ from sqlalchemy.sql.elements import ColumnElement
 from earlyvote.models.database import among
 from earlyvote.models.rows import Row
 from earlyvote.models.tables import audits, questions, results
-from earlyvote.models.text import clean
+from earlyvote.voting.text import clean
 
 
 def same_question(one: Table, other: Table) -> ColumnElement[bool]:

@@ -23,9 +23,9 @@ from earlyvote.models.plan import Plan, plan_for
 from earlyvote.models.questions import pack_row, same_question
 from earlyvote.models.rows import MAX_ROWS, Row
 from earlyvote.models.settings import Controls, Settings
-from earlyvote.models.text import clean
 from earlyvote.models.totals import Totals
 from earlyvote.voting.errors import InputError
+from earlyvote.voting.text import clean
 
 LOCAL_OWNER = "(local)"
 """The owner of what the command line submits. No token can have this name."""

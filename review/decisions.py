@@ -10,9 +10,9 @@ from earlyvote.models import jobs
 from earlyvote.models import tables as t
 from earlyvote.models.database import Database, among, insert_rows
 from earlyvote.models.jobs import Conflict, Job
-from earlyvote.models.text import clean
 from earlyvote.review import feedback
 from earlyvote.review.feedback import Verdict
+from earlyvote.voting.text import clean
 
 
 class Purchase(NamedTuple):

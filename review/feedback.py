@@ -14,8 +14,8 @@ from earlyvote.models.database import Database, among, insert_rows
 from earlyvote.models.jobs import Job
 from earlyvote.models.questions import unpack_row
 from earlyvote.models.results import verdicts as latest_verdicts
-from earlyvote.models.text import clean
 from earlyvote.voting.errors import InputError
+from earlyvote.voting.text import clean
 
 LONGEST_TEXT = 100_000
 WRONG = "feedback_wrong"

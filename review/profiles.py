@@ -14,9 +14,9 @@ from earlyvote.models.database import Database, insert_rows
 from earlyvote.models.plan import Plan
 from earlyvote.models.settings import Settings, overlay, validated
 from earlyvote.models.tables import profiles
-from earlyvote.models.text import clean
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.rules import OPTION_NAMES
+from earlyvote.voting.text import clean
 
 if TYPE_CHECKING:
     from earlyvote.review.tuning import Tuning

@@ -6,8 +6,8 @@ from zlib import crc32
 
 from earlyvote.models.catalog import Price
 from earlyvote.models.ledger import Charge
-from earlyvote.models.text import clean
 from earlyvote.voting.reading import Reader
+from earlyvote.voting.text import clean
 from earlyvote.workers.providers.base import Reply
 
 

@@ -17,8 +17,8 @@ from earlyvote.backend import Backend
 from earlyvote.models import jobs
 from earlyvote.models.jobs import Job
 from earlyvote.models.rows import MAX_NESTING
-from earlyvote.models.text import clean
 from earlyvote.models.tokens import Token
+from earlyvote.voting.text import clean
 
 _TOO_DEEP = f"The JSON is nested more than {MAX_NESTING} levels deep."
 

@@ -9,7 +9,7 @@ from urllib.request import getproxies, proxy_bypass
 from yarl import URL
 
 from earlyvote.models.catalog import OPENAI_URL, Model
-from earlyvote.models.text import clean
+from earlyvote.voting.text import clean
 from earlyvote.workers.providers.base import CannotContinue
 
 _HIDDEN = "[hidden]"

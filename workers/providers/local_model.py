@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from earlyvote.models.catalog import Model
-from earlyvote.models.text import clean
+from earlyvote.voting.text import clean
 from earlyvote.workers.providers.base import (
     DEFAULT_TEMPERATURE,
     BadQuestion,

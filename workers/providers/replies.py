@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from earlyvote.models.text import clean
+from earlyvote.voting.text import clean
 from earlyvote.workers.providers.base import Choice, Finish, PassingFault, Reply, Usage
 
 _FINISHES: dict[str, Finish] = {
