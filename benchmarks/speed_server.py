@@ -66,6 +66,8 @@ async def handle(request):
     _, mode, seconds, spread, *_ = request.path.split("/")
     mine, began = books, time.time()
     body = json.loads(await request.content.read())
+    if not body.get("messages"):
+        return web.json_response({"error": {"message": "There are no messages."}}, status=400)
     found = NUMBER.search(body["messages"][-1]["content"])
     question, n = int(found[2]) if found else random.getrandbits(30), body.get("n", 1) if mode == "n" else 1
     first = body.get("seed", mine.dealt[question])

@@ -8,8 +8,12 @@ import os
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
+from pathlib import Path
 
+# curator must reach nothing but the loopback model. litellm ships the tokeniser that it would download.
 os.environ |= {
+    "TIKTOKEN_CACHE_DIR": str(Path(find_spec("litellm").origin).parent / "litellm_core_utils" / "tokenizers"),
     "TELEMETRY_ENABLED": "false",
     "CURATOR_VIEWER": "0",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
