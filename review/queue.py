@@ -54,6 +54,7 @@ class Item(BaseModel):
     samples: int
     vote_ratio: float
     reasons: list[Reason] = Field(description="Worst first.")
+    cursor: str = Field(description="Pass it as `after` for the items that follow this one.")
 
 
 class Page(BaseModel):
@@ -96,7 +97,7 @@ def page(connection: Connection, wanted: Filter, after: str | None = None, limit
     known = {number: (job_id, plan_for(settings)) for number, job_id, settings in connection.execute(theirs)}
     return Page(
         items=[_item(rows, *known[rows[0].job]) for rows in groups[:limit] if rows[0].job in known],
-        next=".".join(map(str, groups[limit - 1][0][:3])) if len(groups) > limit else None,
+        next=_cursor(groups[limit - 1][0]) if len(groups) > limit else None,
     )
 
 
@@ -155,4 +156,9 @@ def _item(rows: list[Any], job_id: str, plan: Plan) -> Item:
         samples=first.samples,
         vote_ratio=first.vote_ratio,
         reasons=list(map(Reason.of, rows)),
+        cursor=_cursor(first),
     )
+
+
+def _cursor(row: Any) -> str:
+    return ".".join(map(str, row[:3]))

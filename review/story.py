@@ -10,7 +10,6 @@ from earlyvote.models import tables as t
 from earlyvote.models.jobs import Job
 from earlyvote.models.plan import Stage
 from earlyvote.models.questions import unpack_row
-from earlyvote.models.text import clean
 from earlyvote.review.decisions import why_not_buy
 from earlyvote.review.queue import Reason
 from earlyvote.review.stop_words import why_it_stopped
@@ -18,6 +17,7 @@ from earlyvote.voting.errors import InputError
 from earlyvote.voting.outcome import conclude
 from earlyvote.voting.rules import PASSED_ON
 from earlyvote.voting.tally import Poll, walk
+from earlyvote.voting.text import clean
 
 
 class NoSuchQuestion(InputError):
@@ -91,6 +91,7 @@ class Story(BaseModel):
     job: str
     position: int
     id: str | int
+    question: str = Field(description="The row's own part of the prompt.")
     gold: str | None
     columns: dict[str, Any]
     messages: list[dict[str, str]] = Field(description="The prompt as it was sent.")
@@ -121,6 +122,7 @@ def story(connection: Connection, job: Job, position: int) -> Story:
         job=job.id,
         position=position,
         id=row.id,
+        question=job.plan.prompt(row).text or row.question,
         gold=row.gold,
         columns=row.columns,
         messages=job.plan.messages(job.plan.prompt(row)),

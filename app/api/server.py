@@ -15,6 +15,7 @@ from earlyvote.api.errors import error_response
 from earlyvote.api.routing import Service
 from earlyvote.api.watch import CLOSING_SECONDS, Watch
 from earlyvote.backend import Backend
+from earlyvote.pages import site
 from earlyvote.voting.errors import InputError
 
 
@@ -35,7 +36,7 @@ def make_app(backend: Backend, also_offered: tuple[str, ...] = ()) -> FastAPI:
     for module in (jobs, uploads, results, feedback, chat, operations):
         app.include_router(module.routes)
     app.include_router(operations.health)
-    # The pages are mounted here, under `access.PAGES`.
+    site.mount(app)
     return app
 
 

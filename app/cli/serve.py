@@ -29,6 +29,7 @@ def serve(host: str, port: int, models: tuple[str, ...], concurrency: int | None
     from earlyvote.api.server import Server, listen, make_app
     from earlyvote.backend import cluster_urls, open_backend
     from earlyvote.cli.follow import DRAIN_SECONDS, stop_requests
+    from earlyvote.pages import session
 
     logs.configure("info")
     log = structlog.get_logger()
@@ -44,7 +45,9 @@ def serve(host: str, port: int, models: tuple[str, ...], concurrency: int | None
     ):
         offered = app.state.service.offered()
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        log.info("server_started", url=url, docs=f"{url}/docs", models=offered)
+        log.info("server_started", url=url, pages=f"{url}/ops", docs=f"{url}/docs", models=offered)
+        if link := session.first_link(backend.database, url):
+            log.warning("sign_in_link", link=link, works=f"once, within {session.LINK_MINUTES} minutes")
         if not offered:
             log.warning("no_models_offered", cure="Give --model NAME, or list models in earlyvote.toml.")
         if not stop:
