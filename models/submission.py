@@ -1,14 +1,11 @@
 """Making a job, whole or not at all."""
 
 import json
-import pickle
 import secrets
-import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -19,17 +16,17 @@ from earlyvote.models import tables as t
 from earlyvote.models.audit_picks import AuditPicker
 from earlyvote.models.database import Database, insert_rows
 from earlyvote.models.jobs import Conflict, Job
-from earlyvote.models.plan import Plan, plan_for
-from earlyvote.models.questions import pack_row, same_question
+from earlyvote.models.plan import plan_for
+from earlyvote.models.questions import same_question
 from earlyvote.models.rows import MAX_ROWS, Row
 from earlyvote.models.settings import Controls, Settings
+from earlyvote.models.spool import Spool
 from earlyvote.models.totals import Totals
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.text import clean
 
 LOCAL_OWNER = "(local)"
 """The owner of what the command line submits. No token can have this name."""
-_CHUNK_ROWS, _CHUNK_CHARS = 5_000, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -46,60 +43,20 @@ class Submission:
     resumable: bool = False
     """Join an unfinished job of the same rows and settings, if there is one."""
     idempotency_key: str | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """What a request with an idempotency key set on top of its profile."""
 
     @property
     def settings_json(self) -> str:
         return self.settings.model_dump_json()
 
-
-class _Spool:
-    """Rows that have all been checked, on disk, so that the transaction never waits on a slow source."""
-
-    def __init__(self, rows: Iterable[Row], plan: Plan, picker: AuditPicker) -> None:
-        self.count = 0
-        self.columns: dict[str, dict[str, None]] = {"known": {}, "other": {}}
-        self.digest = blake2b(digest_size=16)
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed once it has been read)
-        self._chunks = 0
-        chunk: list[tuple[str, str, str | None]] = []
-        size = 0
-        for row in rows:
-            plan.check(row)
-            self.count += 1
-            self._note_columns(row)
-            stored_id, question, rest = stored = pack_row(row)
-            self.digest.update(f"{stored_id}\0{question}\0{rest}\0".encode())
-            picker.consider(row)
-            chunk.append(stored)
-            size += len(question) + len(rest or "")
-            if len(chunk) >= _CHUNK_ROWS or size >= _CHUNK_CHARS:
-                self._write(chunk)
-                chunk, size = [], 0
-        self._write(chunk)
-
-    def _note_columns(self, row: Row) -> None:
-        for name in ("question", "choices", "gold"):
-            if getattr(row, name):
-                self.columns["known"][name] = None
-        if row.columns:
-            self.columns["other"].update(dict.fromkeys(row.columns))
-
-    def _write(self, chunk: list[tuple[str, str, str | None]]) -> None:
-        pickle.dump(chunk, self._file)
-        self._chunks += 1
-
-    def chunks(self, job: int, position: int) -> Iterator[list[dict[str, Any]]]:
-        self._file.seek(0)
-        for _ in range(self._chunks):
-            chunk = pickle.load(self._file)
-            yield [
-                {"job": job, "position": at, "id": stored_id, "question": question, "rest": rest}
-                for at, (stored_id, question, rest) in enumerate(chunk, position + 1)
-            ]
-            position += len(chunk)
-
-    def close(self) -> None:
-        self._file.close()
+    @property
+    def identity(self) -> str:
+        """What a twin has in common with it, besides the rows."""
+        if self.idempotency_key and self.profile:
+            # The profile may gain a version before the request is retried.
+            return json.dumps([self.given, self.fresh, self.profile], sort_keys=True, default=str)
+        return json.dumps([self.settings_json, self.fresh, self.profile, self.profile_version])
 
 
 def submit(database: Database, submission: Submission, rows: Iterable[Row]) -> tuple[Job, bool]:
@@ -107,16 +64,10 @@ def submit(database: Database, submission: Submission, rows: Iterable[Row]) -> t
     plan = plan_for(submission.settings_json)
     warm_up = bool(plan.settings.first) and plan.settings.audit != 0 and not submission.certified
     picker = AuditPicker(plan, warm_up, submission.fresh, before=0)
-    with closing(_Spool(rows, plan, picker)) as spool:
+    with closing(Spool(rows, plan, picker)) as spool:
         if not spool.count and not submission.open:
             raise InputError("There are no questions.")
-        same_job = [
-            submission.settings_json,
-            submission.fresh,
-            submission.profile,
-            submission.profile_version,
-        ]
-        spool.digest.update(json.dumps(same_job).encode())
+        spool.digest.update(submission.identity.encode())
         fingerprint = spool.digest.hexdigest()
 
         def join_or_make() -> tuple[Job, bool]:
@@ -135,7 +86,7 @@ def submit(database: Database, submission: Submission, rows: Iterable[Row]) -> t
 
 def append(database: Database, job: Job, rows: Iterable[Row]) -> Job:
     picker = AuditPicker(job.plan, job.warm_up, job.fresh, before=job.total)
-    with closing(_Spool(rows, job.plan, picker)) as spool:
+    with closing(Spool(rows, job.plan, picker)) as spool:
         try:
             with database.write() as connection:
                 job = jobs.get(connection, job.number, lock=True)
@@ -204,7 +155,7 @@ def _insert_job(connection: Connection, submission: Submission, fingerprint: str
     return Job(*stored)
 
 
-def _add(connection: Connection, job: Job, spool: _Spool, picker: AuditPicker) -> Job:
+def _add(connection: Connection, job: Job, spool: Spool, picker: AuditPicker) -> Job:
     for chunk in spool.chunks(job.number, job.total):
         insert_rows(connection, t.questions, chunk)
     picker.store(connection, job.number, job.total)

@@ -40,7 +40,7 @@ def prepare(
     safety.check_template(values.get("template") or "")
     if values.get("schema"):
         safety.check_schema(values["schema"])
-    job = {"owner": caller.name, "name": options.name} | job
+    job = {"owner": caller.name, "name": options.name, "given": values} | job
     wanted = actions.prepare(service.backend, values, options.profile, **job)
     for alias in wanted.settings.models:
         service.check_offered(alias, "profile")

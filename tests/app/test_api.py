@@ -12,6 +12,8 @@ import aiohttp
 import openpyxl
 import pytest
 
+from earlyvote.models.database import Database
+from earlyvote.review import profiles
 from tests.support.model_server import answer_after_arrow
 from tests.support.serving import serving
 from tests.support.site import PRICES, numbered, wait_until
@@ -288,3 +290,15 @@ def test_bad_input_is_refused_with_its_cause_and_leaves_no_job(http, fields, cau
 def test_a_body_that_is_no_json_object_is_refused(http, body):
     refused = http.post("/v1/jobs", content=body, headers={"Content-Type": "application/json"})
     assert (refused.status_code, "JSON" in refused.json()["error"]["message"]) == (400, True)
+
+
+def test_a_retry_finds_its_job_after_the_profile_has_gained_a_version(server, http):
+    database = Database(server.site.env["EARLYVOTE_DATABASE_URL"])
+    profiles.edit(database, "moving", {"model": "m", "lead": 2}, "test")
+    job = create(http, numbered(2), key="k", profile="moving")
+    profiles.edit(database, "moving", {"lead": 4}, "test")
+    database.engine.dispose()
+    assert create(http, numbered(2), key="k", profile="moving") == job
+    for other in ({"questions": numbered(3)}, {"lead": 4}, {"profile": None}):
+        same = {"questions": numbered(2), "profile": "moving"}
+        assert "Idempotency-Key" in create(http, status=409, key="k", **same | other)
