@@ -11,12 +11,12 @@ from earlyvote.models.catalog import Model
 from earlyvote.models.messages import Prompt
 from earlyvote.models.rows import Row, header_key
 from earlyvote.models.settings import Settings
-from earlyvote.models.text import clean
 from earlyvote.voting import prompts, reading
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.reading import Reader, shows_letters
 from earlyvote.voting.rules import AnyRule, Rule, Unanimity
 from earlyvote.voting.schemas import voted_fields
+from earlyvote.voting.text import clean
 
 
 class Stage(NamedTuple):
@@ -51,13 +51,13 @@ class Plan:
         """Refuse, on submission, a row whose answers could not be read."""
         if row.choices or (self.settings.kind == "choice" and not self.settings.choices):
             try:
-                self.reader(row.choices)
+                self.reader(_own_choices(row))
             except InputError as error:
                 raise InputError(f"Question {row.id!r}: {error}") from None
 
     def prompt(self, row: Row) -> Prompt:
         """The part of the prompt that is this row's own."""
-        choices = [clean(choice) for choice in row.choices] if row.choices else None
+        choices = _own_choices(row)
         if row.messages:
             return Prompt(
                 "", choices, [{key: clean(text) for key, text in each.items()} for each in row.messages]
@@ -138,6 +138,10 @@ def why_no_budget(model: Model, settings: Settings) -> str | None:
             f"A budget needs a token limit, and the maximum of {model.alias} is unknown. Give --max-tokens."
         )
     return None
+
+
+def _own_choices(row: Row) -> list[str] | None:
+    return [clean(choice) for choice in row.choices] if row.choices else None
 
 
 def _cell(row: Row, name: str, choices: str) -> str:

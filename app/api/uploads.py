@@ -14,17 +14,16 @@ from earlyvote.api.access import UPLOAD
 from earlyvote.api.bodies import JobOptions
 from earlyvote.api.jobs import summary_of
 from earlyvote.api.routing import Caller, IdempotencyKey, Service, TheService, read_json, router, storable
-from earlyvote.cli.values import batch_values
-from earlyvote.files import INPUT_FORMATS, QuestionFile
+from earlyvote.files import INPUT_FORMATS, QuestionFile, batch_values
 from earlyvote.models.jobs import Job
 from earlyvote.models.rows import Layout
 from earlyvote.models.settings import Name, validated
-from earlyvote.models.text import clean
 from earlyvote.models.tokens import Token
 from earlyvote.review import profiles
 from earlyvote.summary import Summary
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.prompts import template_columns
+from earlyvote.voting.text import clean
 
 routes = router("Jobs")
 _COLUMNS = {"question_column", "id_column", "choices_column", "gold_column"}

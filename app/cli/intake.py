@@ -7,8 +7,8 @@ from typing import Any
 
 from earlyvote import actions
 from earlyvote.backend import Backend
-from earlyvote.cli.values import batch_values, given_values
-from earlyvote.files import QuestionFile
+from earlyvote.cli.values import given_values
+from earlyvote.files import QuestionFile, batch_values
 from earlyvote.models.rows import Layout, Row
 from earlyvote.models.submission import Submission
 from earlyvote.review import profiles

@@ -73,21 +73,6 @@ def parse_deadline(text: str) -> float:
     return moment
 
 
-def batch_values(body: Mapping[str, Any]) -> dict[str, Any]:
-    """What the requests of an OpenAI Batch file set, as settings."""
-    params = dict(body)
-    if params.pop("n", 1) != 1:
-        raise InputError("The Batch file sets n, but the rule decides how many samples to buy. Remove it.")
-    if unvotable := {"tools", "functions", "audio"} & params.keys():
-        raise InputError(f"The Batch file sets {min(unvotable)}, whose replies cannot be voted on.")
-    values = {
-        name: params.pop(name) for name in ("model", "temperature", "max_tokens", "seed") if name in params
-    }
-    if "max_completion_tokens" in params:
-        values["max_tokens"] = params.pop("max_completion_tokens")
-    return values | ({"params": params} if params else {})
-
-
 def _read(path: str) -> str:
     try:
         return Path(path).read_text(encoding="utf-8-sig")

@@ -1,5 +1,6 @@
 """Files in and out: questions, choices and other tables are read here, and results are written."""
 
+from earlyvote.files.batch import batch_values
 from earlyvote.files.choices import read_choices
 from earlyvote.files.formats import FORMATS, INPUT_FORMATS, MEDIA_TYPES, is_flat
 from earlyvote.files.output import check_output, passthrough_names, write_table
@@ -12,6 +13,7 @@ __all__ = [
     "INPUT_FORMATS",
     "MEDIA_TYPES",
     "QuestionFile",
+    "batch_values",
     "check_output",
     "is_flat",
     "passthrough_names",

@@ -1,5 +1,6 @@
 """Lines of an OpenAI Batch input file."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from earlyvote.voting.errors import InputError
@@ -45,3 +46,18 @@ def check_same_parameters(location: str, body: dict[str, Any], first: dict[str, 
             f"{location}: {name} is {here}, but {above} on the first line. "
             "A job has one set of settings: make the lines agree, or split the file."
         )
+
+
+def batch_values(body: Mapping[str, Any]) -> dict[str, Any]:
+    """What the requests of an OpenAI Batch file set, as settings."""
+    params = dict(body)
+    if params.pop("n", 1) != 1:
+        raise InputError("The Batch file sets n, but the rule decides how many samples to buy. Remove it.")
+    if unvotable := {"tools", "functions", "audio"} & params.keys():
+        raise InputError(f"The Batch file sets {min(unvotable)}, whose replies cannot be voted on.")
+    values = {
+        name: params.pop(name) for name in ("model", "temperature", "max_tokens", "seed") if name in params
+    }
+    if "max_completion_tokens" in params:
+        values["max_tokens"] = params.pop("max_completion_tokens")
+    return values | ({"params": params} if params else {})

@@ -17,7 +17,7 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     """Open the file after its byte-order mark. Bytes that do not decode are reported with their line."""
     try:
         "".encode(encoding)
-    except LookupError:
+    except (LookupError, UnicodeError):
         raise InputError(f"--encoding {encoding} is unknown. Try utf-8, cp1252, gb18030 or utf-16.") from None
     with path.open("rb") as raw, io.TextIOWrapper(raw, encoding, newline="") as file:
         try:
