@@ -31,7 +31,8 @@ def prepare(
         certified = profile.certified is not None and profile.governs(Plan(settings))
         job |= {"profile": profile.name, "profile_version": profile.version, "certified": certified}
     _check_models(backend, settings, controls)
-    return Submission(settings, controls, **job)
+    identities = tuple(backend.catalog.resolve(alias).identity for alias in settings.models)
+    return Submission(settings, controls, model_identities=identities, **job)
 
 
 def _check_models(backend: Backend, settings: Settings, controls: Controls) -> None:

@@ -48,6 +48,10 @@ class Attendance:
         """Whether another process here is following the same job."""
         return False
 
+    def is_working(self) -> bool:
+        """Whether this process may still have calls in flight."""
+        return False
+
     def hurry(self, seconds: float) -> None:
         """Start no more calls here, and wait only this long for those in flight when the block ends."""
 

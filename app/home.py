@@ -107,6 +107,9 @@ class _Candidate(Attendance):
     def is_shared(self) -> bool:
         return any(badge != self.badge for badge in self._home.followers(self._subject))
 
+    def is_working(self) -> bool:
+        return self.thread.is_alive()
+
     def hurry(self, seconds: float) -> None:
         self._drain_seconds = seconds
         self._stop()

@@ -25,6 +25,10 @@ class Active:
     audit_ends: dict[int, dict[str, Any]] = field(default_factory=dict)
 
     @property
+    def identities(self) -> str:
+        return " ".join(model.identity for model in self.models)
+
+    @property
     def may_buy(self) -> bool:
         return self.attended and self.job.may_buy
 

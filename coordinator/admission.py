@@ -1,12 +1,14 @@
 """Letting a job's next questions and audits begin their walks."""
 
+from collections.abc import Mapping
+
 from sqlalchemy import Connection
 
 from earlyvote.coordinator import coverage
 from earlyvote.coordinator.active import Active
 from earlyvote.coordinator.state import BYTES_A_PLACE, Walk, Watch
 from earlyvote.models import audits, questions, samples
-from earlyvote.models.messages import Prompt, Purpose
+from earlyvote.models.rows import Row
 
 _FIRST_PAGE = 16
 _WORTH_A_QUERY = 64
@@ -37,19 +39,15 @@ def next_questions(connection: Connection, active: Active, window: int) -> list[
         progress.cursor = questions.skip_answered(connection, job.number, upto, last)
         return []
     progress.cursor = upto
-    prompts = [active.plan.prompt(row) for row in unasked.values()]
-    progress.prompt_size = (
-        1 + active.plan.shared_size + sum(prompt.size for prompt in prompts) // len(prompts)
-    )
+    progress.watch.admitted += len(unasked)
+    walks = _walks(connection, active, unasked)
+    progress.prompt_size = 1 + active.plan.shared_size + sum(walk.prompt.size for walk in walks) // len(walks)
     audited = (
-        questions.audited(connection, job.number, after, upto) if active.plan.settings.audit != 0 else set()
+        questions.audited(connection, job.number, after, upto) if active.plan.settings.audit != 0 else ()
     )
-    return [
-        Walk(job.number, position, prompt, path, gold=row.gold, audited=position in audited)
-        for (position, row), prompt, path in zip(
-            unasked.items(), prompts, _paths(connection, active, prompts), strict=True
-        )
-    ]
+    for walk in walks:
+        walk.audited = walk.position in audited
+    return walks
 
 
 def next_audits(connection: Connection, active: Active, window: int) -> list[Walk]:
@@ -61,17 +59,12 @@ def next_audits(connection: Connection, active: Active, window: int) -> list[Wal
     ready = audits.ready(connection, job.number, [*progress.auditing, *active.audit_ends], room)
     if len(ready) < room:
         progress.audits_checked = job.revision
-    prompts = [active.plan.prompt(audit.row) for audit in ready]
-    walks = []
-    for audit, prompt, path in zip(ready, prompts, _paths(connection, active, prompts), strict=True):
+    walks = _walks(connection, active, {audit.position: audit.row for audit in ready})
+    for walk, audit in zip(walks, ready, strict=True):
+        walk.stage, walk.early_vote = len(walk.path) - 1, audit.early_vote
+        walk.purpose = "warmup" if audit.kind == "warmup" else "audit"
         if audit.series and audit.answered_by == active.plan.settings.model:
-            path[-1] = audit.series
-        purpose: Purpose = "warmup" if audit.kind == "warmup" else "audit"
-        walks.append(
-            Walk(
-                job.number, audit.position, prompt, path, len(path) - 1, purpose, early_vote=audit.early_vote
-            )
-        )
+            walk.path[-1] = audit.series
     return walks
 
 
@@ -100,17 +93,24 @@ def _last_allowed(connection: Connection, active: Active) -> int:
     return job.total
 
 
-def _paths(connection: Connection, active: Active, prompts: list[Prompt]) -> list[list[str]]:
-    job = active.job
-    keys = [
-        [active.plan.reuse_key(job.owner, model.identity, prompt) for model in active.models]
-        for prompt in prompts
-    ]
-    if not (flat := [key for path in keys for key in path]):
-        return []
+def _walks(connection: Connection, active: Active, rows: Mapping[int, Row]) -> list[Walk]:
+    job, plan = active.job, active.plan
+    prompts = [plan.prompt(row) for row in rows.values()]
+    keys = [[plan.reuse_key(job.owner, model.identity, each) for model in active.models] for each in prompts]
+    flat = [key for path in keys for key in path]
     series = (
-        samples.begin_generation(connection, flat, job.number)
+        {key: samples.series_of_generation(key, job.number) for key in flat}
         if job.fresh
         else samples.newest_series(connection, flat)
     )
-    return [[series[key] for key in path] for path in keys]
+    return [
+        Walk(
+            job.number,
+            position,
+            prompt,
+            [series[key] for key in path],
+            gold=row.gold,
+            renews=path if job.fresh else [],
+        )
+        for (position, row), prompt, path in zip(rows.items(), prompts, keys, strict=True)
+    ]

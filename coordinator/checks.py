@@ -1,7 +1,5 @@
 """Checks that pause a job whose votes cannot be trusted."""
 
-from collections.abc import Collection
-
 from sqlalchemy import Connection
 
 from earlyvote.coordinator.active import Active
@@ -11,38 +9,50 @@ from earlyvote.models.messages import Vote
 from earlyvote.voting.statistics import anytime_bounds
 from earlyvote.voting.tally import Poll
 
-PROBATION_WINDOW = 100
-"""The most questions under way before the first ones have passed the checks."""
+PROBATION = 100
+"""No more questions than this begin until half of them have turned out well.
+
+Hopeless questions take the most batches, so the first to finish always look better than the job is.
+"""
 _FIRST_LOOK, _LATER_LOOKS = 20, 200
 Pause = tuple[str, str]
 
 
-def observe(watch: Watch, poll: Poll, votes: list[Vote]) -> None:
+def observe(active: Active, poll: Poll, votes: list[Vote]) -> None:
     """Count by question, not by sample: a hopeless question takes many more samples than a good one."""
+    watch, ignore, tally = active.progress.watch, active.job.controls.ignore, poll.weakest
     watch.questions += 1
+    watch.buying |= any(vote.job == active.job.number for vote in votes)
     unread = [vote for vote in votes if vote.vote is None]
-    tally = poll.weakest
     if 2 * len(unread) > len(votes):
-        watch.unreadable += 1
+        watch.unreadable += "unreadable" not in ignore
         watch.cut_off += 2 * sum(vote.finish == "length" for vote in unread) > len(unread)
     elif tally.n >= 3 and (tally.top == 1 or tally.ratio <= 0.1):
-        watch.scattered += 1
+        watch.scattered += "disagreement" not in ignore
 
 
 def false_confidence(active: Active) -> Pause | None:
-    progress, watch = active.progress, active.progress.watch
-    if watch.questions < (_LATER_LOOKS if watch.trusted else _FIRST_LOOK):
-        return None
-    # Hard questions finish last, so the end of a sound job looks bad.
-    at_the_end = watch.trusted and progress.cursor >= active.job.total
-    pause = None if at_the_end else _trouble(watch, active.job.controls.ignore)
-    progress.watch = Watch(trusted=watch.trusted or not pause)
-    return pause if progress.orders or progress.live else None
+    job, progress, watch = active.job, active.progress, active.progress.watch
+    enough = watch.questions >= (_LATER_LOOKS if watch.trusted else _FIRST_LOOK)
+    trouble = _trouble(watch) if enough else None
+    if watch.trusted:
+        if enough:
+            progress.watch = Watch(trusted=True)
+        # The end of a sound job is all hard questions.
+        return trouble if watch.buying and progress.cursor < job.total else None
+    if trouble and watch.buying and job.finished + len(active.finished) < job.total:
+        progress.watch = Watch()
+        return trouble
+    if 2 * (watch.questions - watch.unreadable - watch.scattered) >= PROBATION:
+        progress.watch = Watch(trusted=True)
+    elif watch.admitted >= PROBATION and not progress.live:
+        progress.watch = Watch(trusted=enough and not trouble)
+    return None
 
 
-def _trouble(watch: Watch, ignore: Collection[str]) -> Pause | None:
+def _trouble(watch: Watch) -> Pause | None:
     latest = f"of the latest {watch.questions} questions"
-    if 2 * watch.unreadable > watch.questions and "unreadable" not in ignore:
+    if 2 * watch.unreadable > watch.questions:
         if 2 * watch.cut_off > watch.unreadable:
             cure = "Raise --max-tokens, or ask for less with --no-reasoning."
             return (
@@ -55,11 +65,7 @@ def _trouble(watch: Watch, ignore: Collection[str]) -> Pause | None:
             f"In {watch.unreadable} {latest}, most samples were unreadable: they gave no answer. {cure}",
         )
     hopeless = watch.scattered + watch.unreadable
-    if (
-        2 * watch.scattered > watch.questions
-        and hopeless >= 0.8 * watch.questions
-        and "disagreement" not in ignore
-    ):
+    if 2 * watch.scattered > watch.questions and hopeless >= 0.8 * watch.questions:
         cure = "Essays cannot be voted on: ask for a short answer, or leave free text out with --vote-fields."
         return "disagreement", f"In {watch.scattered} {latest}, the samples never agree. {cure}"
     return None

@@ -45,6 +45,7 @@ def answered(active: Active, walk: Walk, poll: Poll, votes: list[Vote], reason: 
     )
     finished = Finished(row, walk.audited, suspicions(poll.weakest, status == "unsettled", reason, identical))
     if votes:
+        finished.renews = walk.renews[: walk.stage + 1]
         finished.changed_by_vote = winner is not None and not poll.agrees(votes[0].vote)
         finished.correct_single = bool(gold and matches(votes[0].vote, gold.key, fields))
         _compare_costs(finished, active, walk, votes)

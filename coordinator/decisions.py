@@ -127,7 +127,7 @@ class Decisions:
         if answering and coverage.is_shallow(active):
             needed, ahead = min(needed, len(known) + coverage.allowance(active, keys, walk.stage > 0)), 0
             if needed == len(known):
-                checks.observe(active.progress.watch, Poll(active.plan.fields, keys), known)
+                checks.observe(active, Poll(active.plan.fields, keys), known)
                 return self._leave(active, series, walk)
         return self._buy(active, series, walk, needed, min(needed + ahead, rule.n_max))
 
@@ -162,7 +162,7 @@ class Decisions:
     ) -> None:
         if walk.purpose == "answer":
             active.finished.append(conclusions.answered(active, walk, poll, votes, reason))
-            checks.observe(active.progress.watch, poll, votes)
+            checks.observe(active, poll, votes)
         else:
             active.audit_ends[walk.position] = conclusions.audit_end(active, walk, poll, votes, None)
         self._leave(active, series, walk)
@@ -172,6 +172,7 @@ class Decisions:
             return self._pass_on(active, series, walk, known)
         if walk.purpose == "answer":
             active.finished.append(conclusions.failed(active, walk, known, error))
+            checks.observe(active, Poll(), [])
         else:
             active.audit_ends[walk.position] = conclusions.audit_end(active, walk, Poll(), known, error)
         return self._leave(active, series, walk)

@@ -38,9 +38,16 @@ class Dispatch:
         series.orders[order_id] = OpenOrder(walk.job, slots)
         active.progress.orders += 1
 
+    def brief_all(self, active: Active) -> None:
+        """So that new controls, such as a budget, hold for orders that the workers already have."""
+        for index, worker in enumerate(self.workers):
+            self.packs[worker.id].briefs[active.job.number] = self._brief(active, index)
+
     def _brief(self, active: Active, worker_index: int) -> Brief:
         job, controls = active.job, active.job.controls
-        share = controls.concurrency and len(range(worker_index, controls.concurrency, len(self.workers)))
+        share = controls.concurrency and max(
+            1, len(range(worker_index, controls.concurrency, len(self.workers)))
+        )
         return Brief(
             settings=job.settings_json,
             identities=[model.identity for model in active.models],

@@ -8,11 +8,15 @@ from sqlalchemy import Connection
 
 from earlyvote.coordinator import checks, coverage
 from earlyvote.coordinator.active import Active
-from earlyvote.models import audits, jobs, results
+from earlyvote.models import audits, jobs, results, samples
 from earlyvote.models.database import Database
 from earlyvote.models.messages import Halt
 from earlyvote.models.tables import jobs as jobs_table
 
+_OTHER_MODELS = (
+    "The name, address or params of its model have changed since it began. Restore them and resume it, "
+    "or submit the file again to have the new model answer every row."
+)
 log = structlog.get_logger()
 
 
@@ -34,6 +38,19 @@ def halt(database: Database, active: Active, why: Halt) -> None:
 def pause(database: Database, active: Active, kind: str, cause: str) -> None:
     with database.write() as connection:
         _pause(connection, active, kind, cause)
+
+
+def follow_or_refuse_other_models(database: Database, active: Active) -> None:
+    """A job with no answer yet may have had a wrong address mended.
+
+    Any other would mix two models' answers.
+    """
+    with database.write() as connection:
+        if active.job.totals.questions:
+            _pause(connection, active, "settings", _OTHER_MODELS)
+            jobs.change(connection, active.job.number, resumable=False)
+        else:
+            jobs.change(connection, active.job.number, identities=active.identities)
 
 
 def cut_short(database: Database, active: Active, reason: str) -> None:
@@ -62,10 +79,11 @@ def _has_news(active: Active) -> bool:
 def _record(connection: Connection, active: Active) -> bool:
     number, seen_revision = active.job.number, active.job.revision
     if active.job.started_at is None and (active.progress.orders or active.finished):
-        jobs.change(connection, number, started_at=time.time())
+        jobs.change(connection, number, started_at=time.time(), identities=active.identities)
     if active.finished:
         # The row lock may show a later revision, whose work this turn has not seen.
         active.job = replace(results.record(connection, number, active.finished), revision=seen_revision)
+        samples.renew(connection, [key for each in active.finished for key in each.renews], number)
         if any(each.audited for each in active.finished):
             active.progress.audits_checked = -1
     if active.audit_ends:

@@ -26,6 +26,8 @@ class Walk:
     passed: list[Vote] = field(default_factory=list)
     """The votes of the stage that passed the question on."""
     early_vote: str | None = None
+    renews: list[str] = field(default_factory=list)
+    """In a job that buys afresh, the reuse key of each stage."""
 
     @property
     def key(self) -> str:
@@ -67,6 +69,9 @@ class Watch:
     """Counts over the latest finished questions, for the checks against false confidence."""
 
     trusted: bool = False
+    admitted: int = 0
+    buying: bool = False
+    """Whether any of them cost this job something."""
     questions: int = 0
     cut_off: int = 0
     unreadable: int = 0
@@ -78,6 +83,8 @@ class Progress:
     """A job's admission. Every position up to `cursor` is finished or has a walk."""
 
     cursor: int = 0
+    briefed: int = 0
+    """The job's revision when the workers were last told of its controls."""
     live: int = 0
     orders: int = 0
     auditing: list[int] = field(default_factory=list)

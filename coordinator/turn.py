@@ -82,6 +82,8 @@ class Turn:
             if active := self._jobs.get(halt.job):
                 recording.halt(database, active, halt)
         for active in self._jobs.values():
+            if active.may_buy and active.job.identities not in (None, active.identities):
+                recording.follow_or_refuse_other_models(database, active)
             if coverage.is_due(active):
                 recording.cut_short(database, active, "deadline")
             if self._sweep and active.job.controls.budget and not active.recovering:
@@ -103,6 +105,9 @@ class Turn:
                 rivals[active.plan.settings.model].append(active.job.controls.priority)
         walks, moved = [], set()
         for active in buying:
+            if active.progress.orders and active.progress.briefed != active.job.revision:
+                self.dispatch.brief_all(active)
+            active.progress.briefed = active.job.revision
             before = active.progress.cursor, active.progress.depth
             try:
                 size = window.size(connection, active, self.dispatch, rivals[active.plan.settings.model])

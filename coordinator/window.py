@@ -29,7 +29,7 @@ def size(connection: Connection, active: Active, dispatch: Dispatch, rivals: Col
         _LEAST_SHARE, (min(capacity, controls.concurrency or capacity) * 3 // 2 + _BACKLOG) // shared_by
     )
     if not active.progress.watch.trusted:
-        window = min(window, checks.PROBATION_WINDOW)
+        window = min(window, active.progress.live + checks.PROBATION - active.progress.watch.admitted)
     if controls.budget is not None:
         window = min(window, _affordable(connection, active, controls.budget))
     return window

@@ -64,6 +64,7 @@ class Job:
     totals_json: str
     created_at: float
     started_at: float | None
+    identities: str | None
     ended_at: float | None
 
     @property

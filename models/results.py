@@ -27,6 +27,8 @@ class Finished:
     cost_fixed: float = 0
     reused: list[float] = field(default_factory=list)
     """When each sample that another job paid for was bought."""
+    renews: list[str] = field(default_factory=list)
+    """The reuse keys for which it bought a new generation."""
     changed_by_vote: bool = False
     correct_single: bool = False
 

@@ -70,17 +70,18 @@ def votes(connection: Connection, series: Collection[str]) -> dict[str, dict[int
 
 def newest_series(connection: Connection, reuse_keys: Collection[str]) -> dict[str, str]:
     """The series that each reuse key goes on from."""
+    if not reuse_keys:
+        return {}
     query = select(generations).where(among(connection, generations.c.reuse_key, reuse_keys))
-    renewed = {key: _series(key, generation) for key, generation in connection.execute(query)}
+    renewed = {key: series_of_generation(key, generation) for key, generation in connection.execute(query)}
     return {key: renewed.get(key, key) for key in reuse_keys}
 
 
-def begin_generation(connection: Connection, reuse_keys: Collection[str], job: int) -> dict[str, str]:
-    """The series of a job that buys afresh. Later jobs go on from them."""
+def renew(connection: Connection, reuse_keys: Collection[str], job: int) -> None:
+    """Have later jobs go on from the series that this job bought afresh."""
     rows = [{"reuse_key": key, "generation": job} for key in sorted(set(reuse_keys))]
     insert_rows(connection, generations, rows, _KEEP_NEWER)
-    return {key: _series(key, job) for key in reuse_keys}
 
 
-def _series(reuse_key: str, generation: int) -> str:
+def series_of_generation(reuse_key: str, generation: int) -> str:
     return blake2b(f"{reuse_key}/{generation}".encode(), digest_size=16).hexdigest()

@@ -42,6 +42,7 @@ class Submission:
     open: bool = False
     resumable: bool = False
     """Join an unfinished job of the same rows and settings, if there is one."""
+    model_identities: tuple[str, ...] = ()
     idempotency_key: str | None = None
     given: Mapping[str, Any] = field(default_factory=dict)
     """What a request with an idempotency key set on top of its profile."""
@@ -56,7 +57,8 @@ class Submission:
         if self.idempotency_key and self.profile:
             # The profile may gain a version before the request is retried.
             return json.dumps([self.given, self.fresh, self.profile], sort_keys=True, default=str)
-        return json.dumps([self.settings_json, self.fresh, self.profile, self.profile_version])
+        models = self.model_identities if self.resumable else ()
+        return json.dumps([self.settings_json, self.fresh, self.profile, self.profile_version, models])
 
 
 def submit(database: Database, submission: Submission, rows: Iterable[Row]) -> tuple[Job, bool]:

@@ -80,6 +80,8 @@ jobs = Table(
     _required("totals", Text),
     _required("created_at", Double),
     Column("started_at", Double),
+    # What its models meant when it started.
+    Column("identities", Text),
     Column("ended_at", Double),
     CheckConstraint("status IN ('running', 'paused', 'done', 'cancelled')", name="jobs_status_is_known"),
     CheckConstraint("finished <= total", name="jobs_count_no_question_twice"),

@@ -38,10 +38,14 @@ class NoMoneyYet(Exception):
 
 
 class Caller:
-    def __init__(self, desk: Desk, lane: Lane, order: Order, brief: Brief) -> None:
-        self.desk, self.lane, self.order, self.brief = desk, lane, order, brief
-        self.plan = plan_for(brief.settings)
+    def __init__(self, desk: Desk, lane: Lane, order: Order) -> None:
+        self.desk, self.lane, self.order = desk, lane, order
+        self.plan = plan_for(self.brief.settings)
         self.price = lane.model.price(self.plan.settings.service_tier)
+
+    @property
+    def brief(self) -> Brief:
+        return self.desk.briefs[self.order.job]
 
     def request(self, messages: list[dict[str, str]], n: int, first_slot: int) -> Request:
         settings = self.plan.settings
@@ -82,7 +86,7 @@ class Caller:
         """The caller must deliver the charge."""
         call, model = secrets.randbits(63), self.lane.model
         charge = Charge(call, self.brief.budgeted, self.order.job, model.alias, purpose)
-        if self.brief.budgeted:
+        if charge.reserved:
             request = replace(request, n=await self._reserve(call, request))
         started = time.monotonic()
         try:
@@ -97,8 +101,8 @@ class Caller:
         cost = self.price.cost(*tokens) if self.price else None
         return reply, Charge(*charge[:5], 1, len(reply.choices), *tokens, cost)
 
-    async def probe(self, question: str, number: int = 0) -> Reply:
-        """A tiny call beside the order. Raises CallError unless the server only asked us to wait or adapt."""
+    async def probe(self, question: str, number: int = 0, patient: bool = True) -> Reply:
+        """A tiny call beside the order. A `patient` one waits for as long as the server asks."""
         least, most = _PROBE_TOKENS
         limit = max(least, min(most, self.plan.settings.max_tokens or most))
         request = replace(
@@ -110,8 +114,10 @@ class Caller:
             await ticket.granted
             try:
                 reply, charge = await self.send(request, ticket, "probe")
-            except (Adapted, SlowDown):
-                continue
+            except (Adapted, SlowDown) as error:
+                if patient or isinstance(error, Adapted):
+                    continue
+                raise
             except NoMoneyYet:
                 # The calls that hold the money may be waiting for this very probe.
                 if (waits := waits + 1) > _PROBE_WAITS:

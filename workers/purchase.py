@@ -60,7 +60,7 @@ class Purchase:
             self._report.end, self._report.error = "failed", f"Set aside after {describe(error)}"
 
     async def _persist(self, slots: list[int]) -> None:
-        attempts = 0
+        attempts = refusals = 0
         while slots:
             self._check_wanted()
             ticket = await self._caller.wait_for_room(len(slots), self._begun)
@@ -69,8 +69,12 @@ class Purchase:
                 self._check_wanted()
                 slots = self._share_out(slots)
                 slots = slots[await self._call(slots, ticket) :]
-            except (Adapted, SlowDown):
+            except Adapted:
                 pass
+            except SlowDown as refusal:
+                # To the back of the queue, or a question that is always turned away would block all others.
+                self._begun = False
+                refusals = await self._count_refusal(refusals, refusal)
             except NoMoneyYet:
                 pause = BUDGET_RETRY_SECONDS
             except BadQuestion:
@@ -134,6 +138,16 @@ class Purchase:
             raise BadQuestion(f"Gave up after repeated faults. The last: {fault}")
         return attempts
 
+    async def _count_refusal(self, refusals: int, refusal: SlowDown) -> int:
+        """Counts only where the server answers a tiny call just after it turned this one away, and says no
+        why.
+        """
+        if not refusal.vague or self._lane.in_flight > 1 or not await self._server_answers():
+            return refusals
+        if refusals + 1 >= MOST_ATTEMPTS:
+            raise BadQuestion(f"The server takes other calls, but never this one: {refusal}")
+        return refusals + 1
+
     async def _doubt_refusals(self) -> None:
         """A server that has refused every question may be refusing the settings."""
         health = self._lane.health
@@ -149,10 +163,10 @@ class Purchase:
 
     async def _server_answers(self) -> bool:
         try:
-            await self._caller.probe(_CANARY)
+            await self._caller.probe(_CANARY, patient=False)
         except BadQuestion:
             self._lane.health.start_over()
-        except PassingFault:
+        except (PassingFault, SlowDown):
             return False
         return True
 
@@ -163,7 +177,7 @@ class Purchase:
 
     def _standing_halt(self) -> Halt | None:
         halt = self._desk.halts.get(self._order.job)
-        return halt if halt and halt.revision >= self._desk.briefs[halt.job].revision else None
+        return halt if halt and halt.revision >= self._caller.brief.revision else None
 
     def _give_back(self) -> None:
         if self._report.end == "filled":
@@ -172,8 +186,6 @@ class Purchase:
 
     def _halt(self, kind: str, cause: str) -> None:
         job = self._order.job
-        self._desk.halts[job] = self._standing_halt() or Halt(
-            job, self._desk.briefs[job].revision, kind, cause
-        )
+        self._desk.halts[job] = self._standing_halt() or Halt(job, self._caller.brief.revision, kind, cause)
         self._lane.evict(job)
         self._give_back()

@@ -46,7 +46,7 @@ class Sampler:
             lane = self._lane(alias)
             if lane.model.identity != brief.identities[order.stage]:
                 raise InputError(_OTHER_SETTINGS.format(model=alias))
-            purchase = Purchase(Caller(self._desk, lane, order, brief), self._copy_check)
+            purchase = Purchase(Caller(self._desk, lane, order), self._copy_check)
         except Exception as error:
             report = Report(
                 order.id, "returned", halt=Halt(order.job, brief.revision, "settings", str(error))

@@ -1,5 +1,6 @@
 """Staying with a job until it has ended or paused, through outages and Ctrl-C."""
 
+import math
 import os
 import signal
 import time
@@ -74,6 +75,8 @@ class Follower:
                 patiently(self._look, lambda: stop)
             if stop or self._is_late():
                 self._wind_down(attendance, view, stop[0] + DRAIN_SECONDS if stop else 0)
+            else:
+                _hand_over(attendance, view, stop)
         patiently(self._look, lambda: stop)
         if not told:
             patiently(lambda: answered(self._job), lambda: stop)
@@ -121,3 +124,15 @@ class Follower:
         while self._backend.workers() and self._job.awake and time.monotonic() < until:
             time.sleep(0.05)
             self._look()
+
+
+def _hand_over(attendance: Attendance, view: ProgressView, stop: list[float]) -> None:
+    """An embedded engine may hold another run's calls, which are paid for."""
+    attendance.hurry(math.inf)
+    began = time.monotonic()
+    while attendance.is_working():
+        if stop:
+            attendance.hurry(0)
+        elif time.monotonic() > began + 2:
+            view.say("Waiting for calls that this process made for another run. Ctrl-C leaves without them.")
+        time.sleep(0.005)

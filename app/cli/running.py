@@ -87,6 +87,8 @@ def ask_question(question: str, flags: Mapping[str, Any]) -> int:
             click.echo(printable(_answer_text(record)))
 
     job = Follower(backend, job, quiet=True).follow(show)
+    if job.status != "done":
+        actions.cancel(backend, job)
     return exit_status(backend, job, 0, resumable=False)
 
 

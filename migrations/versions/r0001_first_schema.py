@@ -91,6 +91,7 @@ def upgrade() -> None:
         sa.Column("totals", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=True),
+        sa.Column("identities", sa.Text(), nullable=True),
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.CheckConstraint(
             "status IN ('running', 'paused', 'done', 'cancelled')", name="jobs_status_is_known"

@@ -74,3 +74,9 @@ def test_a_label_that_rightly_repeats_costs_two_probes_and_a_rerun_none(site, mo
     for _ in range(2):
         ran = site.run(numbered(300), "--choices", "spam,ham")
         assert (ran.code, {row["status"] for row in ran.rows}, model.probes) == (0, {"answered"}, 2)
+
+
+def test_a_hopeless_majority_is_noticed_though_the_easy_questions_finish_first(site, model):
+    model.script = lambda call: (answer_after_arrow if call.prompt[-1] in "048" else refusing)(call)
+    assert site.run(numbered(1_000)).code == 3
+    assert len(model.sold) <= 100

@@ -122,3 +122,31 @@ def test_odd_text_loses_no_neighbour(cluster, model):
     ran = cluster.run(rows)
     assert ran.answers == ["0", "1", "2", "3", "4"]
     assert [(row["id"], row["note"]) for row in ran.rows] == [(row["id"], row["note"]) for row in rows]
+
+
+def test_a_job_never_mixes_two_models_that_go_by_one_name(site, model):
+    def old_model_runs_dry(call):
+        return (
+            error(402, "No credit")
+            if call.number >= 3
+            else [f"{call.dealt + n}\nAnswer: old" for n in range(call.n)]
+        )
+
+    model.script = old_model_runs_dry
+    site.configure(m='name = "old"')
+    paused = site.run(numbered(10), "--json", "--audit", 0)
+    assert (paused.code, "old" in paused.answers) == (3, True)
+    model.script = None
+    site.configure(m='name = "new"')
+    site.cli("resume", paused.summary["id"])
+    site.cli("results", paused.summary["id"], "--wait")
+    assert "have changed since it began" in site.cli("jobs", paused.summary["id"]).out
+    assert site.run(numbered(10), "--audit", 0).answers == [str(n) for n in range(10)]
+
+
+def test_a_fresh_question_that_got_no_answer_leaves_the_stored_samples_in_use(site, model):
+    site.run(numbered(1))
+    model.script = lambda call: error(401, "Wrong key")
+    assert site.cli("ask", "q0 => 0", "--model", "m").code == 3
+    assert site.run(numbered(1)).answers == ["0"]
+    assert site.sql("SELECT status FROM jobs ORDER BY number") == [("done",), ("cancelled",), ("done",)]

@@ -93,3 +93,14 @@ def test_cover_all_spends_the_rest_where_the_vote_is_least_settled(site, model):
 def test_cover_all_pauses_if_the_budget_cannot_give_each_row_one_sample(site, model):
     ran = site.run(numbered(100), *LIMIT, "--budget", 0.505, "--cover-all")
     assert (ran.code, len(model.sold), model.samples_sold) == (3, 50, 50)
+
+
+def test_a_budget_given_to_a_running_job_holds_for_its_queued_calls(cluster, model):
+    model.delay = 0.2
+    cluster.start_workers(1, "--concurrency", 2)
+    run = cluster.start_run(numbered(400), *LIMIT)
+    wait_until(lambda: model.calls)
+    cluster.cli("resume", cluster.sql("SELECT id FROM jobs")[0][0], "--budget", 0.01)
+    sold = model.samples_sold
+    assert cluster.finish_run(run).code == 3
+    assert model.samples_sold <= sold + 30

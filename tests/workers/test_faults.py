@@ -150,3 +150,11 @@ def test_a_jobs_concurrency_holds_across_workers(cluster, model):
     cluster.start_workers(2)
     assert cluster.run(numbered(60), "--concurrency", 3).code == 0
     assert model.peak_in_flight == 3
+
+
+def test_a_question_that_is_always_turned_away_holds_up_no_other_and_fails_alone(site, model):
+    model.script = lambda call: (
+        error(503, "Unavailable") if "q5 " in call.prompt else answer_after_arrow(call)
+    )
+    ran = site.run(numbered(100), "--audit", 0)
+    assert (ran.code, ran.answers) == (1, [None if n == 5 else str(n) for n in range(100)])

@@ -94,9 +94,11 @@ class Adapted(CallError):
 class SlowDown(CallError):
     """The server is full. `wait` is how many seconds it asked for, if it said."""
 
-    def __init__(self, message: str, wait: float | None = None) -> None:
+    def __init__(self, message: str, wait: float | None = None, *, vague: bool = False) -> None:
         super().__init__(message)
         self.wait = wait
+        self.vague = vague
+        """A bare 503 is also what a gateway says when one request makes the server behind it fail."""
 
 
 class CannotContinue(CallError):

@@ -78,7 +78,11 @@ def classify(complaint: Complaint, said: str, key_advice: str) -> CallError:
     if status == 413 or complaint.is_too_large or complaint.is_about_the_prompt:
         return BadQuestion(f"The server cannot take this question ({said}).")
     if status in (402, 429, 498, 503, 529):
-        return SlowDown(f"The server asks to slow down ({said}).", complaint.wait)
+        return SlowDown(
+            f"The server asks to slow down ({said}).",
+            complaint.wait,
+            vague=status == 503 and complaint.wait is None,
+        )
     if status in (401, 403) or (unclear and complaint.says(_WRONG_KEY)):
         return CannotContinue(f"The server refused the API key ({said}). {key_advice}")
     if status in (404, 405, 410) or (unclear and complaint.says(_WRONG_MODEL)):
