@@ -60,7 +60,7 @@ def test_recorded_answers_are_readable_and_different_numbers_stay_apart():
         ("<think>Answer: 1</think> So the answer is $0.750$.", "0.75", "0.750"),
         ("İİ\nAnswer: 3/8\nThanks.", "3/8", "3/8"),
         ("Answer: 12.5 %", "12.5%", "12.5 %"),
-        ("最终答案：４０８元。", "408", "４０８元"),
+        ("最终答案：４０８元。", "４０８元", "４０８元"),
         ("答案：你好，世界", "你好，世界", "你好，世界"),
         ("Score: 3/5", "3", "3/5"),
         ("Hence $\\boxed{5\\sqrt3}$.", "5\\sqrt3", "5\\sqrt3"),

@@ -73,6 +73,11 @@ def test_a_voted_object_can_be_checked_against_the_schema():
     assert not reader.accepts({"number": "7"})
 
 
+def test_an_unknown_keyword_may_hold_anything():
+    schema = {"type": "object", "properties": {"a": {}}, "x": {"enum": 5, "anyOf": 5}}
+    assert Reader(schema=schema).read('{"a": 1}').shown == '{"a": 1}'
+
+
 def test_a_schema_whose_root_is_a_reference_has_that_part_s_fields():
     node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}}}
     assert Reader(schema={"$ref": "#/$defs/node", "$defs": {"node": node}}).fields == ("next",)
@@ -88,6 +93,9 @@ def test_a_schema_whose_root_is_a_reference_has_that_part_s_fields():
         (["a"], "must be a JSON object"),
         ({"properties": {"default": {"$ref": "other.json"}}}, "outside itself"),
         ({"properties": {"a": {"$ref": "#/$defs/gone"}}}, "does not define"),
+        ({"properties": {"a": {"$ref": "#/x"}}, "x": {"enum": 5}}, "not valid JSON Schema at #/x.enum"),
+        ({"properties": {"a": {}}, "x": {"$ref": []}}, "outside itself"),
+        ({"$ref": "#/x", "x": {"properties": 5}}, "not valid JSON Schema"),
     ],
 )
 def test_an_unusable_schema_is_refused_with_its_cause(schema, cause):

@@ -23,6 +23,12 @@ NUMBERS = {
              "Answer: 1200\nNote: the answer is in dollars.", "Answer: 1200\nHope this answer is helpful!",
              "Answer: 1200\nExplanation: the answer is 40 times 30.", "1200\n\nThat is 40 rows of 30.",
              "答案：一千二百", "Answer: one thousand two hundred", "答：小明一共有1200个苹果。"],
+    "250000": ["Answer: 2,50,000", "Answer: 2.5 lakh"],
+    "7": ["Answer: 007", "(The answer is 7.)", "The answer is not 8, it is 7.", "Answer: 4\nSorry, I meant 7.",
+          "Answer: 7\nIf the tax were 5%, the answer would be 9.",
+          "Answer: She has **7** left after 3 days.",
+          "Answer: 2x = 14, so x = 7", "Final answer → 7", r"\boxed{{7}}", "Answer: 7 cm3", "Rating: [[7]]",
+          "每人分1个，7人共7个。", "**评分：7分**（满分10分）", r"\boxed{7} and \boxed{7}"],
     "0": ["Answer: 0", "Answer: -0.0", "Answer: zero", "0"],
     "42": [
         "42", " 42.\n", "**42**", "$42$", "forty-two", "四十二", "Answer: 42 dollars", "Answer: USD 42",
@@ -68,6 +74,7 @@ NO_NUMBER = [
     "Answer: 5\n<think>Hmm", "Sorry, there are 3 unknowns.", "抱歉，题目只给了3个条件，无法计算。",
     "There is not enough information about the 2 trains.", "Do you mean the 3 red ones?",
     "Answer: between 10 and 20", "The final answer is $", "Answer: (3", "Let me think about it.",
+    "The answer is 7 if the ends count, otherwise 5.", "先算 3×4=12，然后再", "We add 3.\n\nSo,",
     "No answer.", "I ran out of time.", "Step 1: 3 + 4 = 7\nStep 2: 7 *", "This question is ambiguous.",
     "Answer: 5\nActually, I am not sure whether the answer is 5 or 6.",
 ]
@@ -83,6 +90,7 @@ CHOICES = {
         "The answer is B. Mars is colder.", "答案：B项", "应选B", "答案是（B）。", "正确选项为B", "选B",
         "Answer: B (Venus, not Mars)", "A. Mercury: no\nB. Venus: yes\nAnswer: B", "Answer: B or Venus",
     ],
+    "Mars": ["Answer: A red planet, so C", "We rule out A, B and D, which leaves C.", "不选A，选C。"],
     "Mercury": ["Answer: a", "Answer: A because it is nearest", "Answer: A is correct", "The answer is (A)."],
     None: [
         "Answer: A, C", "Answer: A and C", "Answer: A/C", "Answer: Venus or Mars", "Answer: B) Mars",
@@ -95,6 +103,7 @@ CHOICES = {
 }
 BOOLEANS = {
     "yes": [
+        "No number divides it, so yes, it is prime.", "The student's answer matches the reference.",
         "Yes it is.", "The statement is true.", "So yes, it is prime.", "答案是肯定的",
         "yes", "YES!", "True", "Answer: true.", r"\boxed{\text{Yes}}", "Answer: Yes, there is no doubt",
         "Answer: not false", "Answer: correct", "答案：是", "答案：对", "是的，97是质数。", "答案：正确",
@@ -103,6 +112,7 @@ BOOLEANS = {
         "学生的答案是15，没有错误。", "No. Wait, 7 fits. Answer: yes",
     ],
     "no": [
+        "Absolutely not.", "Not at all.", "学生答案与标准答案不一致。",
         "That isn't true.", "这个说法是错误的。", "答案是否定的",
         "no", "False.", "No, it is true only for 2.", "Answer: incorrect", "答案：不正确", "答案：不是",
         "不对",
@@ -138,21 +148,23 @@ SAME_MATH = [
     [r"\text{east}", "East"], ["seat"], [r"\sqrt[3]{16}", r"2\sqrt[3]{2}"], [r"0.\overline{3}", "1/3"],
     ["0.333"],
     [r"\frac{1}{x+1}", r"\frac{2}{2+2x}"], ["-x^2"], ["(-x)^2", "x^2"], ["2^{3^2}", "512"], [r"\log_2 3"],
-    ["x-1"],
+    ["x-1"], [r"5 \over 8", "5/8"], ["(-inf, 0]", "(-∞,0]"], ["(x, y) = (2, 5)", "⟨2,5⟩", "(2,5)"],
 ]
 SAME_TEXT = [
     ["Lisbon", "**lisbon**", "“Lisbon”", "Lisbon!", "It is Lisbon.", r"\text{Lisbon}",
     "Lisbon. It lies on the Tagus.",
      "Lisbon, which lies on the Tagus", "Lisbon (the capital since 1255)"],
-    ["St. Petersburg", "St Petersburg"], ["St. Louis"], ["J. K. Rowling"], ["J. R. R. Tolkien"], ["E. coli"],
+    ["St. Petersburg", "St Petersburg"], ["St. Louis"], ["J. K. Rowling", "J.K. Rowling"],
+    ["J. R. R. Tolkien"], ["E. coli"],
     ["E"],
     ["John F. Kennedy"], ["John F. Kerry"], ["U.S.A.", "USA"], ["Paris, Texas"], ["Paris"], ["Vitamin A"],
     ["Vitamin"],
-    ["Apollo 11"], ["Apollo 13"], ["11"], ["Python 3.10"], ["Python 3.1"], ["1.2.3"], ["1.2.30"], ["007"],
+    ["Apollo 11"], ["Apollo 13"], ["11"], ["Python 3.10"], ["Python 3.1"], ["1.2.3"], ["1.2.30"],
     ["7"],
     ["2024-03-05", "March 5, 2024", "5th March 2024", "2024年3月5日"], ["2024-05-03"], ["3:30"], ["3:45"],
     ["3"],
-    ["3 pm"], ["3 am"], ["3 March"], ["12 Angry Men"], ["12"], ["3-2"], ["2-1"], ["C"], ["C++"], ["C#"],
+    ["3 pm", "3PM", "3 p.m."],
+    ["3 am"], ["3 March"], ["12 Angry Men"], ["12"], ["3-2"], ["2-1"], ["C"], ["C++"], ["C#"],
     [".NET"],
     ["NET"], ["A+"], ["A-"], ["A"], ["A minor"], ["minor"], ["No Country for Old Men"], ["no"], ["三亚"],
     ["四川"],
@@ -173,7 +185,7 @@ JSON = {
         'Use {braces} like so: {"\\u0061": 1}',
     ],
     '{"a":"the answer is 5"}': ['{"a": "the answer is 5"}'],
-    '{"a":"<think>"}': ['{"a": "<think>"}'],
+    '{"a":"<think>"}': ['{"a": "<think>"}', '```json\n{"a": "<think>"}\n```'],
     '{"a":"1"}': ['{"a": "1"}'],
     '{"a":0.10000000000000001}': ['{"a": 0.10000000000000001}'],
     '[{"a":1},2]': ['Here you go:\n[{"a": 1}, 2]'],
@@ -203,6 +215,12 @@ def test_blanks_hedges_refusals_and_cut_offs_are_no_vote(kind):
 @pytest.mark.parametrize("kind", ["choice", "auto"])
 def test_a_choice_reads_by_letter_or_text(kind):
     assert misread(CHOICES, kind, PLANETS) == []
+
+
+def test_boxes_in_a_list_are_one_answer():
+    roots = r"The roots are $\boxed{2}$ and $\boxed{3}$."
+    assert read_answer(roots, "math") == read_answer("Answer: 3, 2", "math") == "2,3"
+    assert read_answer(roots, "number") is None
 
 
 def test_the_letter_i_is_told_from_the_pronoun():

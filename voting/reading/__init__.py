@@ -6,5 +6,5 @@ from earlyvote.voting.reading.values import Reading
 
 __all__ = ["VERSION", "Kind", "Reader", "Reading", "read_answer", "shows_letters"]
 
-VERSION = 1
+VERSION = 2
 """Part of the reuse key. Raise it whenever a completion would read differently."""

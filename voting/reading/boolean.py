@@ -12,7 +12,10 @@ from earlyvote.voting.reading.values import LONGEST_VALUE, Reading, Value, locat
 YES, NO = Value("yes", "yes"), Value("no", "no")
 
 _FOR = "yes|yeah|yep|true|correct|affirmative|是的?|对的?|正确的?|肯定的|没错|真|成立"
-_AGAINST = "no|nope|false|incorrect|untrue|wrong|否|否定的|不是的?|错误?的?|假"
+_AGAINST = (
+    "no|nope|not (?:at all|really|the case)|(?<=ly )not|false|incorrect|untrue|wrong"
+    "|否|否定的|不是的?|错误?的?|假"
+)
 _ALSO_FOR = "y|1|right|valid|pass(?:ed)?|可以|能|会|有|合格|通过|及格|[✓✔✅√]"
 _ALSO_AGAINST = "n|0|not|invalid|negative|fail(?:ed)?|不|没有|[✗✘❌×]"
 _EMPHASIS = (
@@ -31,7 +34,9 @@ _VERDICT = pattern(
     r"(?P<partly>\b(?:part(?:ial)?ly|half|mostly|almost) |部分|基本|不完全|是否)?"
     r"(?P<not>(?:\bnot|n't|\bnever) (?:(?:quite|entirely|fully|be|a|the|give|get|reach) ){0,2}"
     r"|不是?|没有?|并非|未|无)?"
-    r"(?:(?P<yes>\b(?:yes|true|correct(?:ly)?|(?:(?<=is )|(?<=not )|(?<=n't ))right)\b|正确|成立"
+    r"(?:(?P<yes>\b(?:yes|true|correct(?:ly)?|match(?:es)?(?= the (?:ref|key|correct|expected))"
+    r"|(?:(?<=is )|(?<=not )|(?<=n't ))right)\b|正确|成立"
+    r"|(?<=答案)(?:一致|相符)|(?<=答案不)(?:一致|相?符)"
     r"|(?<=[判答做不是算全])对(?![于应比称])|对(?=了|的?[,。]))"
     r"|\b(?:no(?=[*]{0,2}(?:[.,!]|$))|false|incorrect(?:ly)?|wrong)\b|错误?|有误)"
     r"(?P<quoted> (?:answer|value|result|solution|one)(?: is| was| should| would| of|:| \d)"
@@ -39,6 +44,7 @@ _VERDICT = pattern(
     re.I,
 )
 _CONCESSION = pattern(r"(?:\b(?:although|though|if|whether)\b|虽然|尽管|如果)[^,.。]*", re.I)
+_SO = pattern(r"\b(?:so|therefore|thus),? \**(yes|no)\**[,.!]", re.I)
 _DECORATION = pattern(r"[\s*_#>\"']*")
 
 
@@ -66,6 +72,13 @@ def read_opening(text: str) -> Reading | None:
         return None
     value = read_plain_boolean(sentence)
     return located(value, start, start + len(re.split(_END, sentence, maxsplit=1)[0]))
+
+
+def read_closing(text: str) -> Reading | None:
+    """A reply whose last sentence draws its verdict: `Nothing divides it, so yes, it is prime.`"""
+    span = closing_sentence(text)
+    found = _SO.search(text, *span) if span and is_finished(text) else None
+    return located(read_plain_boolean(found[1]), *found.span(1)) if found else None
 
 
 def read_verdict(text: str) -> Reading | None:

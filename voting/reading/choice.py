@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.reading.boolean import read_boolean, read_boolean_word, read_verdict
-from earlyvote.voting.reading.doubt import unhedged
+from earlyvote.voting.reading.doubt import hedges, unhedged
 from earlyvote.voting.reading.final import Grammar
 from earlyvote.voting.reading.kinds import read_math
 from earlyvote.voting.reading.mentions import Finder, Mention, affirmed, chosen, words_of
@@ -28,6 +28,7 @@ _LEADING_LETTER = pattern(
     r"(?:$|[*$]*(?:[)\]:、]|\.(?!\w)| -| (?=\()))(.*)",
     re.S,
 )
+_CONCLUDES = pattern(r"(?:, (?:so|but) |\b(?:leaves|leaving|I'd say) |,选)(?:option )?[*(]*([A-Z])\)?$")
 _FORMULA = pattern(r"[\\^√]|\d ?[+*] ?\d")
 
 
@@ -117,7 +118,11 @@ class Choices:
         # A label's own `or`, as in `lost or stolen card`, is no hedge.
         if any(re.search(r"\bor\b|或", sentence[m.start : m.end]) for m in self._finder.mentions(sentence)):
             return self._clause(before_remark(sentence))
-        return unhedged(sentence, self._clause)
+        return unhedged(sentence, self._clause) or self._concluded(sentence)
+
+    def _concluded(self, sentence: str) -> Value | None:
+        found = None if hedges(sentence) else _CONCLUDES.search(sentence)
+        return _vote(self._by_letter.get(found[1])) if found else None
 
     def _clause(self, clause: str) -> Value | None:
         if label := self._named(clause):
@@ -178,4 +183,4 @@ class Choices:
 
     def _in_sentence(self, sentence: str) -> Value | None:
         labels = {mention.label for mention in affirmed(sentence, self._finder.mentions(sentence))}
-        return _vote(labels.pop()) if len(labels) == 1 else None
+        return _vote(labels.pop()) if len(labels) == 1 else self._concluded(sentence)

@@ -30,12 +30,12 @@ _BLANK = pattern(
 )
 _DANGLING = pattern(
     r"(?:\b(?:the|either|equals|approximately)| (?:an|and|or|of|then|because|which|is|are|but|about|to)"
-    r"|\b(?:is|of|to|be|in|with) a|[=^\\({:]|\d/| [-+×/]|因为|所以|然后|等于)$"
+    r"|\b(?:is|of|to|be|in|with) a|[=^\\({:]|\d/| [-+×/]|因为|所以|然后再?|等于)$"
 )
 _ALTERNATIVE = pattern(
     r"[,;]? \(?(?:or|and/or)\b,?|\. Or\b|[,;] (?:maybe|perhaps|possibly|alternatively)\b"
     r"|[,;]? (?:(?:but|though|although) )?(?:it )?(?:could|might|may) (?:also |well )?be\b"
-    r"|[,(]?(?:或者是?|或许是?|或是?|还是|也可能是|也许是)"
+    r"|[,;]? otherwise(?= \S+$)|[,(]?(?:或者是?|或许是?|或是?|还是|也可能是|也许是)"
 )
 _HEDGE_WORDS = pattern(r"^\s*(?:(?:either|maybe|perhaps|possibly|it's|it is) |可能是){1,3}", re.I)
 SECOND_THOUGHT = pattern(r"\s*(?:or\b|或者|也可能)", re.I)

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, validators
+from jsonschema.exceptions import UnknownType
+from jsonschema.protocols import Validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -29,15 +31,7 @@ class Fields:
             if isinstance(schema.get("$schema"), str)
             else Draft202012Validator
         )
-        try:
-            dialect.check_schema(dict(schema))
-        except SchemaError as error:
-            raise InputError(
-                f"The schema is not valid JSON Schema at {error.json_path}: {error.message}"
-            ) from None
-        parts = list(_subschemas(schema))
-        for part in parts:
-            _referred(schema, part)
+        parts = _checked_parts(schema, dialect)
         root = schema if "properties" in schema else _referred(schema, schema)
         if (
             not isinstance(root, Mapping)
@@ -49,14 +43,14 @@ class Fields:
         self.names = tuple(self._properties)
         # With an empty registry the validator has no way to fetch a reference.
         self._validator = dialect(schema, registry=Registry())
-        options = {option for part in parts for option in part.get("enum", ()) if isinstance(option, str)}
+        options = {option for part in parts for option in _listed(part, "enum") if isinstance(option, str)}
         spellings = Counter(map(folded, options))
         self._case_matters = {key for key, count in spellings.items() if count > 1}
 
     def accepts(self, value: object) -> bool:
         try:
             return self._validator.is_valid(value)  # type: ignore[arg-type]
-        except (RecursionError, ArithmeticError, Unresolvable):
+        except (RecursionError, ArithmeticError, Unresolvable, UnknownType):
             return False
 
     def read(self, source: str, validate: bool = True) -> Value | None:
@@ -82,7 +76,7 @@ class Fields:
     def _typed(self, name: str, item: Any) -> Any:
         """A sheet's cell holds `12.50` as text, whatever the field's type."""
         field = self._properties.get(name)
-        options = [field, *field.get("anyOf", ())] if isinstance(field, Mapping) else []
+        options = [field, *_listed(field, "anyOf")]
         types = str([option.get("type") for option in options if isinstance(option, Mapping)])
         if not isinstance(item, str) or "string" in types:
             return item
@@ -93,6 +87,33 @@ class Fields:
             return decode(number.key) if number else item
         except ValueError:
             return item
+
+
+def _checked_parts(schema: Mapping[str, Any], dialect: type[Validator]) -> list[Mapping[str, Any]]:
+    """Every part. A reference may point under an unknown keyword, which checking the root passes over."""
+    parts: dict[int, Mapping[str, Any]] = {}
+    pending, checked = [(schema, "$")], set()
+    while pending:
+        target, place = pending.pop()
+        if id(target) in checked:
+            continue
+        checked.add(id(target))
+        try:
+            dialect.check_schema(target)  # type: ignore[arg-type]
+        except SchemaError as error:
+            where = place + error.json_path[1:]
+            raise InputError(f"The schema is not valid JSON Schema at {where}: {error.message}") from None
+        for part in _subschemas(target):
+            parts[id(part)] = part
+            if (referred := _referred(schema, part)) is not part:
+                pending.append((referred, part.get("$ref") or part["$dynamicRef"]))
+    return list(parts.values())
+
+
+def _listed(part: Any, keyword: str) -> list[Any]:
+    """Under an unknown keyword, or in an older dialect, a keyword may hold anything."""
+    items = part.get(keyword) if isinstance(part, Mapping) else None
+    return items if isinstance(items, list) else []
 
 
 def _subschemas(node: Any) -> Iterator[Mapping[str, Any]]:
@@ -110,14 +131,14 @@ def _subschemas(node: Any) -> Iterator[Mapping[str, Any]]:
 
 def _referred(schema: Mapping[str, Any], part: Any) -> Any:
     """What a part's reference points to, or the part itself when it has none."""
-    reference = part.get("$ref", part.get("$dynamicRef")) if isinstance(part, Mapping) else None
-    if not isinstance(reference, str):
+    if not isinstance(part, Mapping) or not part.keys() & {"$ref", "$dynamicRef"}:
         return part
-    if not reference.startswith("#"):
+    reference = part.get("$ref", part.get("$dynamicRef"))
+    if not isinstance(reference, str) or not reference.startswith("#"):
         raise InputError(
             f"The schema refers to {reference!r}, outside itself. Copy that part into its $defs."
         )
     try:
         return Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference).contents
-    except (Unresolvable, ValueError, TypeError):
+    except (Unresolvable, ValueError, TypeError, AttributeError):
         raise InputError(f"The schema refers to {reference!r}, which it does not define.") from None

@@ -13,6 +13,8 @@ from earlyvote.voting.reading.unmarked import is_finished
 from earlyvote.voting.reading.values import LONGEST_VALUE, Parse, Reading, located
 
 _BETWEEN_BOXES = pattern(r"\}[\s$,]{0,8}(?:\\text\{)? ?(?:or|或)[\s$}]{1,8}\\boxed\{$")
+_BOX = pattern(r"\\boxed\{((?:[^{}]|\{[^{}]*\})++)\}")
+_LISTED_BOXES = pattern(r"(?:\\boxed\{(?:[^{}]|\{[^{}]*\})++\}\$?(?:,? and |, ?| ?[和、] ?)\$?)+\\boxed\{$")
 _AFTER_BOX = pattern(r"\}[$ ]{0,4},? or \$?-?\d")
 _DESCRIPTION = pattern(r"(?!(?:yes|no|true|false)$)(?:[a-z]{2}|a |\S+ [a-z]+ )")
 _CORRECTS = pattern(r"\b(?:wait|actually|but|however|hmm|no|so|sorry|final|correct|instead|on \w+)\b", re.I)
@@ -27,8 +29,6 @@ class Grammar(NamedTuple):
     """Reads a finished text that has no such statement."""
     verbatim: Parse | None = None
     """Recognises a whole line as an answer before it can be taken for a refusal or cut into sentences."""
-    boxed: Parse | None = None
-    """Reads a box, where that differs from `stated`."""
     json: Literal["never", "maybe", "only"] = "never"
 
 
@@ -68,8 +68,11 @@ def _read_statement(text: str, statement: Statement, grammar: Grammar) -> Readin
     sentence = text[start:end]
     if is_empty(before_remark(sentence) if end - start <= LONGEST_VALUE else sentence):
         return None
-    parse = grammar.boxed if form == "box" and grammar.boxed else grammar.stated
-    return located(parse(points_earned(sentence) if form in ("verdict", "score") else sentence), start, end)
+    if form in ("verdict", "score"):
+        sentence = points_earned(sentence)
+    elif form == "box" and (listed := _LISTED_BOXES.search(text, max(start - 200, 0), statement.start)):
+        sentence, start = ", ".join(dict.fromkeys([*_BOX.findall(listed[0]), sentence])), listed.start()
+    return located(grammar.stated(sentence), start, end)
 
 
 def _asks(sentence: str) -> bool:

@@ -20,7 +20,7 @@ _OPENING = pattern(
     r'|(?<![\w\\]\[)(?<=\[)(?=\s*+(?:[-\d"{\[\]]|true|false|null|\Z)))'
 )
 _PIECE = pattern(r'"(?:[^"\\]++|\\.)*+"?|[(\[{}\])]', re.S)
-_ANNOUNCED = pattern(r"(?:```\w*|<answer>|(?:answer|答案)(?: is|是|为)?[*\s]*[:：]?)[*`\s]*\Z", re.I)
+_ANNOUNCED = pattern(r"(?:(?:```|~~~)\w*|<answer>|(?:answer|答案)(?: is|是|为)?[*\s]*[:：]?)[*`\s]*\Z", re.I)
 _SET_APART = pattern(r"(?:\A|[\n:：])[ *`]*\Z")
 
 

@@ -2,7 +2,13 @@
 
 import re
 
-from earlyvote.voting.reading.boolean import read_boolean, read_opening, read_plain_boolean, read_verdict
+from earlyvote.voting.reading.boolean import (
+    read_boolean,
+    read_closing,
+    read_opening,
+    read_plain_boolean,
+    read_verdict,
+)
 from earlyvote.voting.reading.doubt import unhedged
 from earlyvote.voting.reading.final import Grammar
 from earlyvote.voting.reading.json_values import read_json_text
@@ -16,9 +22,10 @@ from earlyvote.voting.reading.maths import (
 )
 from earlyvote.voting.reading.number import read_embedded, read_quantity
 from earlyvote.voting.reading.patterns import pattern
+from earlyvote.voting.reading.replies import complement, concludes, read_reply
 from earlyvote.voting.reading.statements import is_grading
 from earlyvote.voting.reading.text import read_text, unstyled
-from earlyvote.voting.reading.unmarked import read_conclusion, read_phrase
+from earlyvote.voting.reading.unmarked import BOLD, read_conclusion, read_phrase
 from earlyvote.voting.reading.values import LONGEST_VALUE, Parse, Reading, Value
 
 _LETTER = pattern(
@@ -26,24 +33,29 @@ _LETTER = pattern(
     r"(?:([A-Za-z])项?|[(\[]([A-Za-z])[)\]]|\(?([A-J])\)\**\s.*"
     r"|([A-E])\**(?:\. (?![a-z]|[A-Z]\.)|: |、)(?!.*=|[A-E]$).+)"
 )
-_CODE = pattern(r"0\d+|\d+(?:[-:]\d+)+|\d+(?:[./]\d+){2,}|\d+(?:, ?\d+)+|[A-Z]\w*-\d+")
-_THOUSANDS = pattern(r"[1-9]\d{0,2}(?:,\d{3})+")
+_CODE = pattern(r"\d+(?:[-:]\d+)+|\d+(?:[./]\d+){2,}|\d+(?:, ?\d+)+|[A-Z]\w*-\d+")
+_THOUSANDS = pattern(r"[1-9]\d{0,2}(?:,\d\d){0,3}(?:,\d{3})+")
 _SYMBOLIC = pattern(r"[\\^=√]")
-_JOINED_WORDS = pattern(r"(?=.*[a-zA-Z]{2})(?!pi\b)[a-zA-Z /-]+")
+_JOINED_WORDS = pattern(r"(?=.*[a-zA-Z]{2})(?!pi\b)[a-zA-Z /-]+|\d+(?: (?!pi)[a-z]{2,}|[ap]m)")
 _COUNTS = pattern(
     r"\b(?:so|thus|therefore|hence|total|altogether|she|he|they|is|are|was|were|has|have|had|costs?|needs?|"
     r"takes?|will)\b\D{1,40}\d|(?:所以|因此|故|共|需要|还剩)\D{0,12}\d",
     re.I,
 )
-_NAMED_NUMBER = pattern(r"(?!So|Thus|Hence|Therefore)\b[A-Z]\w*[ -]?\d|\d ?(?:[A-Z][a-z]|[ap]\.?m\b|月)")
+_SOLVED = pattern(r"[^,=]{0,20}\d([a-z])[^,=]*=[^,=]+, so (\$?\1 ?=[^,=]+)")
+_EARLIER_STEPS = pattern(r"^\D*\d.*(?=(?:, so |共)\D{0,40}\d)")
+_NAMED_NUMBER = pattern(
+    r"(?!So|Thus|Hence|Therefore)\b[A-Z]\w*[ -]?\d"
+    r"|\d ?(?:[A-Z][a-z]|[ap]\.?m\b|B\.?C|A\.?D|月|年前|\w+ ago)|公元前"
+)
 
 
-def _quantity(clause: str) -> Value | None:
+def _quantity(clause: str, as_written: bool = False) -> Value | None:
     """A number alone, or at the end of its working."""
-    if value := read_quantity(clause):
+    if value := read_quantity(clause, as_written):
         return value
     has_working = "=" in clause or "≈" in clause or "\\approx" in clause
-    return read_quantity(result_of(simplified(clause))) if has_working else None
+    return read_quantity(result_of(simplified(clause)), as_written) if has_working else None
 
 
 def _formula(clause: str) -> Value | None:
@@ -62,14 +74,26 @@ def _number(clause: str) -> Value | None:
     if value := _constant(clause):
         return value
     result = clause.rpartition("=")[2].strip() if clause.count("=") == 1 else clause
-    return _constant(result) or read_embedded(result)
+    return _constant(result) or _in_bold(clause) or read_embedded(result)
+
+
+def _last_step(sentence: str) -> str:
+    """`6 rows of 7, so 42 chairs` comes to what follows `so`."""
+    return _EARLIER_STEPS.sub("", sentence)
+
+
+def _in_bold(sentence: str) -> Value | None:
+    bold = BOLD.findall(sentence)
+    return read_quantity(bold[0]) if len(bold) == 1 else None
 
 
 def _counted(sentence: str) -> Value | None:
     """`She has 18 apples` gives a number, where `It was Apollo 11` does not."""
+    sentence = _last_step(sentence)
     if not _COUNTS.search(sentence) or _NAMED_NUMBER.search(sentence):
         return None
-    return _number(sentence) if "=" in sentence or len(re.findall(r"\d[\d,./]*", sentence)) == 1 else None
+    is_plain = "=" in sentence or len(re.findall(r"\d[\d,./]*", sentence)) == 1
+    return _number(sentence) if is_plain else _in_bold(sentence)
 
 
 def read_math(clause: str) -> Value | None:
@@ -99,12 +123,21 @@ def _typed(clause: str) -> Value | None:
     if _CODE.fullmatch(clause) and not _THOUSANDS.fullmatch(clause):
         value = read_text(clause)
         return value and Value(value.key.replace(", ", ","), value.shown)
-    value = _quantity(clause) or _yes_or_no(clause) or _letter(clause)
+    value = _quantity(clause, as_written=True) or _yes_or_no(clause) or _letter(clause)
     return value or (None if _JOINED_WORDS.fullmatch(clause) else _formula(clause))
 
 
 def _anything(clause: str) -> Value | None:
-    return _typed(clause) or _unparsed(clause)
+    return _typed(clause) or _told(clause) or _unparsed(clause)
+
+
+def _told(sentence: str) -> Value | None:
+    said = complement(sentence)
+    return _typed(said) or read_text(said) if said else None
+
+
+def _text(clause: str) -> Value | None:
+    return read_text(complement(clause) or clause)
 
 
 def _stated(parse: Parse, *, formulas: bool = False, essays: bool = False) -> Parse:
@@ -113,6 +146,8 @@ def _stated(parse: Parse, *, formulas: bool = False, essays: bool = False) -> Pa
     def read(sentence: str) -> Value | None:
         if len(sentence) > LONGEST_VALUE:
             return read_text(sentence) if essays or sentence.isdigit() else None
+        if "=" in sentence and (solved := _SOLVED.fullmatch(sentence)):
+            sentence = solved[2]
         if formulas and lists_solutions(sentence):
             return read_formula(sentence) or read_notation(sentence)
         return unhedged(unstyled(sentence) if "or" in sentence else sentence, parse)
@@ -122,12 +157,7 @@ def _stated(parse: Parse, *, formulas: bool = False, essays: bool = False) -> Pa
 
 _stated_anything = _stated(_anything, formulas=True, essays=True)
 _stated_math = _stated(read_math, formulas=True, essays=True)
-_stated_text = _stated(read_text, essays=True)
-
-
-def _boxed_anything(box: str) -> Value | None:
-    """In a box, 073 is how a contest writes 73."""
-    return (read_quantity(box) if box.isdigit() else None) or _stated_anything(box)
+_stated_text = _stated(_text, essays=True)
 
 
 def _implied_anything(text: str) -> Reading | None:
@@ -135,9 +165,22 @@ def _implied_anything(text: str) -> Reading | None:
         return verdict
     if (opening := read_opening(text)) and text[opening.end :].strip(" \n.。*"):
         return opening
-    return read_conclusion(text, _stated(_typed, formulas=True), _counted) or read_phrase(
-        text, _stated_anything
+    alone = _stated(_typed, formulas=True)
+    return (
+        read_reply(text, lambda sentence: _told(sentence) or _counted(sentence))
+        or read_conclusion(text, alone, _counted if concludes(text) else lambda _: None)
+        or read_closing(text)
+        or read_phrase(text, _stated_anything)
     )
+
+
+def _implied_number(text: str) -> Reading | None:
+    return read_conclusion(text, _stated(_constant), lambda sentence: _number(_last_step(sentence)))
+
+
+def _implied_text(text: str) -> Reading | None:
+    reply = read_reply(text, lambda sentence: read_text(complement(sentence) or ""))
+    return reply or read_phrase(text, _stated_text)
 
 
 def _implied_math(text: str) -> Reading | None:
@@ -146,10 +189,10 @@ def _implied_math(text: str) -> Reading | None:
 
 
 GRAMMARS = {
-    "auto": Grammar(_stated_anything, _implied_anything, boxed=_boxed_anything, json="maybe"),
-    "number": Grammar(_stated(_number), lambda text: read_conclusion(text, _stated(_constant), _number)),
+    "auto": Grammar(_stated_anything, _implied_anything, json="maybe"),
+    "number": Grammar(_stated(_number), _implied_number),
     "boolean": Grammar(_stated(read_boolean), read_verdict),
     "math": Grammar(_stated_math, _implied_math),
-    "text": Grammar(_stated_text, lambda text: read_phrase(text, _stated_text)),
+    "text": Grammar(_stated_text, _implied_text),
     "json": Grammar(read_json_text, lambda _: None, verbatim=read_json_text, json="only"),
 }

@@ -17,6 +17,9 @@ _SYMBOLS = str.maketrans(
         "β": r"\beta ",
         "λ": r"\lambda ",
         "∛": r"\sqrt[3]",
+        "ℝ": r"\mathbb{R}",
+        "⟨": "(",
+        "⟩": ")",
         "×": "*",
         "·": "*",
         "⋅": "*",
@@ -45,6 +48,11 @@ _REWRITES = [
         (r"\\(?:text(?:bf|it|rm)?|math(?:rm|bf|it)|mbox|operatorname|boxed) ?\{([^{}]*)\}", r" \1 "),
         (r"\\(?:cdot(?!s)|times)", "*"),
         (r"\\div", "/"),
+        (r"\\mid(?![a-z])", "|"),
+        (r"^([^{}]+)\\over(?![a-z])([^{}]+)$", r"(\1)/(\2)"),
+        (r"\\langle", "("),
+        (r"\\rangle", ")"),
+        (r"(?<![\\a-z])inf(?:inity)?\b", r"\\infty"),
         (r"\\%", "%"),
         (r"\\approx", "≈"),
         (r"\\le(?:q(?:slant)?)?(?!ft)|<=", "≤"),
@@ -54,12 +62,12 @@ _REWRITES = [
         (r"√ ?([\d.]+)", r"\\sqrt{\1}"),
         (r"√|(?<![\\a-z])sqrt", r"\\sqrt"),
         (r"(?<![\\a-zA-Z])(pi|sin|cos|tan|cot|sec|csc|ln|log|exp)(?![a-z])", r"\\\1"),
-        (r"(?<=[\w)])\*\*(?=[\d(-])", "^"),
+        (r"(?<=[a-zA-Z\d)])\*\*(?=[\d(-])", "^"),
         (r"\*\*|`", ""),
         (r"  +", " "),
     )
 ]
-_NEEDS_REWRITING = pattern(r"[\\${~*`<>√]|sqrt|pi|sin|cos|tan|cot|sec|csc|ln|log|exp|  ")
+_NEEDS_REWRITING = pattern(r"[\\${~*`<>√]|sqrt|inf|pi|sin|cos|tan|cot|sec|csc|ln|log|exp|  ")
 
 
 def simplified(source: str) -> str:

@@ -9,10 +9,12 @@ from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.values import LONGEST_VALUE, Value
 
 _SIGNS = pattern(
-    r"[\\^=√π∞≤≥≈∪∅±×²³]|sqrt|\d_|\w ?[+*/<>] ?[\w(]|\d ?[a-z(]|^[-(\[{].*\w|(?<!\w\w)\w ?- ?\w|\d!"
+    r"[\\^=√π∞≤≥≈∪∅±⟨×²³]|sqrt|\d_|\w ?[+*/<>] ?[\w(]|\d ?[a-z(]|^[-(\[{].*\w|(?<!\w\w)\w ?- ?\w|\d!"
 )
 _SEPARATOR = pattern(r"[(\[{]|[)\]}]|\\cup|[,=≈<>≤≥≠]")
-_NAME = pattern(r"(?:[a-zA-Z]{1,12}|\\[a-zA-Z]+ ?[A-Z]{0,3})'?(?:_\{?\w+\}?)? ?(?:\(\w\))?")
+_NAME = pattern(
+    r"(?:[a-zA-Z]{1,12}|\\[a-zA-Z]+ ?[A-Z]{0,3})'?(?:_\{?\w+\}?)? ?(?:\(\w\))?|\([a-z](?:, ?[a-z])+\)"
+)
 _LETTER = pattern(r"(?<![\\a-zA-Z])[a-zA-Z]")
 _MEMBER = pattern(r"^[a-z] ?\\in(?!f)")
 _UNIT = pattern(r"(?<=[\d}i])\s*(?:\\[, ]\s*)?\\(?:text|mathrm|mbox)\{ ?[a-z][a-z /]+\}(?:\^\{?\d\}?)?$")

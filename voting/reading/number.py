@@ -9,7 +9,10 @@ from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.prose import HAN
 from earlyvote.voting.reading.values import LONGEST_VALUE, Value
 
-_DIGITS = r"(?:[1-9]\d{0,2}(?:,\d{3})++(?!\d)|[1-9]\d{0,2}(?: \d{3})++(?![\d/])|\d++)(?:\.\d++)?|\.\d++"
+_DIGITS = (
+    r"(?:[1-9]\d{0,2}(?:,\d{3})++(?!\d)|[1-9]\d?(?:,\d\d){1,3},\d{3}(?!\d)"
+    r"|[1-9]\d{0,2}(?: \d{3})++(?![\d/])|\d++)(?:\.\d++)?|\.\d++"
+)
 _NUMBER = (
     r"(?P<sign>(?<![\w)])[-+] ?|负|(?i:minus |negative ))?(?:[€£¥￥₹] ?(?P<late_sign>-)?)?(?:"
     r"(?:(?P<whole>\d++)(?: and | ?(?=\\frac)| ))??"
@@ -27,17 +30,22 @@ _ABOUT = (
 _NOT_UNITS = (
     r"(?:[ap]\.?m|pi|and|or|to|plus|minus|times (?=\w)|squared|cubed|factorial|root|over|halves|thirds|"
     r"quarters|fifths|january|february|march|april|may|june|july|august|september|october|november|december|"
-    r"north|south|east|west|above|below|before|after|increase|decrease|higher|lower|loss)\b"
+    r"north|south|east|west|above|below|before|after|increase|decrease|higher|lower|loss|"
+    r"bce?|ago|earlier|later|early|late|up|down|(?:counter|anti)?clockwise|noon|midnight|tenths|hundredths|"
+    r"hundreds|thousands|millions|billions|mil|mn|fewer|less|street|avenue|road)\b"
 )
-_SYMBOL = r"(?:[kcmnμµ]m|[km]g|m[lLs]|mph|k?Hz|k[WJN]h?|[kMG]?Pa|[KMGT]B|lbs?|oz|ft|min|sec|hrs?|Ω|N\*?m)"
+_SYMBOL = (
+    r"(?:[kcmnμµ]m|[km]g|m[lLs]|mph|[kMG]?Hz|[kMG]?eV|k[WJN]h?|[kMG]?Pa|[KMGT]B|"
+    r"lbs?|oz|ft|min|sec|hrs?|Ω|N\*?m)"
+)
 _UNIT_NAME = (
     r"(?:(?i:dollar|euro|cent|hour|minute|second|day|meter|metre|mile|degree|unit)s?|USD|EUR|GBP|RMB|"
-    rf"[mgshlLKNJWVA]|(?!{_NOT_UNITS})[a-z]{{2,}}\.?)"
+    rf"[mgshlLCKNJWVA]|(?!{_NOT_UNITS})[a-z]{{2,}}\.?)"
 )
-_POWER = r"(?: ?\^ ?\{?-?\d\}?)?"
+_POWER = r"(?: ?\^ ?\{?-?\d\}?|(?<=m)[23])?"
 _UNIT = (
     rf"(?: ?(?P<percent>%)(?: of [a-z ]+)?| ?° ?[CF]?| ?[€£¥]|st|nd|rd|th|/[a-z]{{3,}}"
-    rf"| ?(?![月点时多余]){HAN}{{1,5}}(?:/{HAN}{{1,3}})?"
+    rf"| ?(?![月点时多余成折])(?!{HAN}{{0,3}}(?:[半前后]|以[上下])){HAN}{{1,5}}(?:/{HAN}{{1,3}})?"
     rf"|(?: ?{_SYMBOL}| ?[a-z]{{1,2}}(?=/[sh])|(?<=[\d.]\d)[mgL]| {_UNIT_NAME}){_POWER}"
     rf"(?: ?/ ?[a-zA-Z]+{_POWER})?(?: (?!{_NOT_UNITS})[a-zA-Z]+){{0,3}})?"
 )
@@ -47,27 +55,40 @@ _SCORE = pattern(
     r"(\d+(?:\.\d+)?)(?: ?分? ?/ ?\d+(?:\.\d+)? ?(?:分|points?|pts|marks?|stars?)"
     r"|(?: points?| marks?| stars?)? out of \d+(?: \w+)?|分[,(] ?(?:满分|共) ?\d+ ?分?\)?)"
 )
-_OUT_OF = pattern(r"(\d+(?:\.\d+)?) ?/ ?\d+(?![\d/])")
+_OUT_OF = pattern(r"(?:\[\[)?(\d+(?:\.\d+)?)(?: ?/ ?\d+(?![\d/])|\]\])")
+_CURRENCY_OR_CODE = pattern(r"[€£¥￥₹]|\\\$|^-?\$[^$]*$|^(?:US|EUR|GBP|RMB|Rs)|^0\d+$|^\d+\.[1-9]0$")
 _JOINED = pattern(r"\s*(?:[-+*/^:,.~、到至和]|(?:and|to)\b|[a-z]+ (?:and )?$|[^\x00-\x7f]{1,2}$)")
 _UNUSABLE = pattern(
     r"\\|\d[!_^]|\.\d+\.\d|\b(?:not|between|than|least|most|neither)\b|不是|[<>≤≥]|\d ?[-+*/]$"
 )
 
 
-def read_quantity(clause: str) -> Value | None:
-    """A clause that is one number and its unit, and nothing else."""
+def read_quantity(clause: str, as_written: bool = False) -> Value | None:
+    """A clause that is one number and its unit, and nothing else.
+
+    `as_written` shows what the vote drops and a person may need: `5 km`, `€5`, `007`, version `3.10`.
+    """
     if len(clause) > LONGEST_VALUE:
         return None
     if clause.isascii() and clause.isdigit():
         digits = clause.lstrip("0") or "0"
-        return Value(digits, digits)
+        return Value(digits, clause if as_written else digits)
     source = simplified(clause)
     if score := _SCORE.fullmatch(source):
         source = score[1]
     found = _QUANTITY.fullmatch(source)
     if not found or (found["words"] and _is_name(found)) or (source.endswith("!") and not found["unit"]):
         return None
-    return _value(found)
+    value = _value(found)
+    if (
+        value
+        and as_written
+        and ((found["unit"] and not found["percent"]) or _CURRENCY_OR_CODE.search(clause))
+    ):
+        return Value(
+            value.key, "$" * ("\\$" in clause) + source if "\\" in clause else clause.replace("**", "")
+        )
+    return value
 
 
 def _is_name(found: re.Match[str]) -> bool:

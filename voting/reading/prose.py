@@ -20,14 +20,20 @@ _TAG = pattern(
 )
 _STOP = pattern(r"[.!?][*_\"']{0,3}(?= |$)|[。\n]|(?<=[^\x00-\x7f])[!?]", re.M)
 _ABBREVIATION = pattern(
-    r"(?:(?<![\w'/°])[A-Z]|\b(?:St|Mt|Dr|Mrs?|Ms|Prof|Jr|Sr|Rs|vs?|approx|sq|i\.e|e\.g|[Nn]o(?=\. \d)))\."
+    r"(?:(?<![\w'/°])[A-Z]|\b(?:St|Mt|Dr|Mrs?|Ms|Prof|Jr|Sr|Rs|vs?|ca?|approx|sq|i\.e|e\.g|[Nn]o(?=\. \d)))\."
 )
 _OPENER = pattern(r" +(?:The|This|That|It|Its|An?|I|We|He|She|They|Option|Or|But|So|Wait|Let)[ ,']")
 _REMARK = pattern(
     r"[,;] ?(?:which|because|since|as|so|and (?:I|it|this|that)|but|not|though|although|given|with|where|"
-    r"including|see|i\.e|that is|I|it|the)\b| (?:because|since|as (?:shown|required|expected)|and I(?= ))\b"
+    r"including|located|situated|see|i\.e|that is|I|it|the)\b"
+    r"| (?:because|since|as (?:shown|required|expected)|and I(?= ))\b"
     r"|—| - (?=[a-z]{2,} )| [✅✓✔]| \((?:that is|i\.e|approx|about|round|see|not|\w+,? \w+ \w)"
     rf"|[,;] ?(?={HAN}{{4}}|因为|即|不是)|\((?={HAN}{{4}}|即)"
+)
+_PREAMBLE = pattern(
+    r"(?:(?:In|On|For|From|After|Based|According|Given|When|While|Although|Since|If|To sum) [^,]{1,80}"
+    r"|Overall|However|Therefore|Thus|So|Ultimately|总之|综上(?:所述)?|根据[^,]{1,30}|因此|所以)"
+    r",(?! which| because)"
 )
 _END_TOKENS = ("<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<|end|>", "<|return|>", "<end_of_turn>", "</s>")
 _PAIRS = {
@@ -95,6 +101,10 @@ def trimmed(text: str, start: int, end: int) -> Span:
         part = text[start:end].lstrip(" \n*`")
         start = end - len(part)
         part = part.rstrip(" \n*`.。,;")
+        if part.endswith(".)") and "(" not in part:
+            part = part[:-2]
+        elif len(part) == 1 and part.isalpha() and _is_starred(text, start):
+            part += "*"
         end = start + len(part)
         if not part.startswith(_OPENERS):
             break
@@ -108,6 +118,12 @@ def trimmed(text: str, start: int, end: int) -> Span:
     return start, end
 
 
+def _is_starred(text: str, letter: int) -> bool:
+    """Whether the star in `A*` belongs to the letter, since it closes no emphasis."""
+    before = text[max(letter - 80, 0) : letter].rpartition("\n")[2]
+    return text[letter + 1 : letter + 3].rstrip(" .\n") == "*" and before.count("*") % 2 == 0
+
+
 def bare(text: str) -> str:
     start, end = trimmed(text, 0, len(text))
     return text[start:end]
@@ -115,5 +131,6 @@ def bare(text: str) -> str:
 
 def before_remark(sentence: str) -> str:
     """`15, because ...` and `15 (that is, ...)` without the remark."""
-    remark = _REMARK.search(sentence, 1)
+    preamble = _PREAMBLE.match(sentence)
+    remark = _REMARK.search(sentence, preamble.end() if preamble else 1)
     return bare(sentence[: remark.start()]) if remark else sentence

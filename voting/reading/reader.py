@@ -14,7 +14,8 @@ from earlyvote.voting.reading.kinds import GRAMMARS
 from earlyvote.voting.reading.patterns import pattern
 from earlyvote.voting.reading.prose import plain, trimmed, without_reasoning
 from earlyvote.voting.reading.statements import statements
-from earlyvote.voting.reading.values import Reading, Value, located, storable
+from earlyvote.voting.reading.values import Reading, Value, located
+from earlyvote.voting.text import clean
 
 if TYPE_CHECKING:
     from earlyvote.voting.reading.fields import Fields
@@ -53,7 +54,9 @@ class Reader:
     def read(self, text: str) -> Reading | None:
         """The final answer of a completion, or None when it casts no vote."""
         # A tag inside a JSON string is data, not a reasoning block.
-        is_json = text.startswith("{") and "<" in text and read_json_text(text)
+        is_json = "<" in text and read_json_text(
+            text.removeprefix(_ANSWER).strip(" \n`").removeprefix("json")
+        )
         visible = text if is_json else without_reasoning(text)
         if visible is None:
             return None
@@ -129,7 +132,7 @@ def _read_fields(text: str, schema: "Fields", validate: bool) -> Reading | None:
         return None
     read = _read_short_object if found.end - found.start <= _LONGEST_OBJECT_REMEMBERED else type(schema).read
     value = read(schema, text[found.start : found.end], validate)
-    return value and Reading(storable(value.key), storable(value.shown), found.start, found.end)
+    return value and Reading(clean(value.key), clean(value.shown), found.start, found.end)
 
 
 @lru_cache(maxsize=2048)
@@ -167,8 +170,9 @@ def _is_answer(text: str, found: Found, grammar: Grammar) -> bool:
         last.start > found.start or (last.form != "prose" and text[last.start : found.start].strip())
     ):
         return False
+    is_rating = text[found.start : found.end].strip("[]").isdigit() and text.startswith("[[", found.start)
     return text[found.start] == "{" or (
-        found.announced and not text[found.end : found.end + 2].strip(" \n.。*`<")
+        found.announced and not is_rating and not text[found.end : found.end + 2].strip(" \n.。*`~<")
     )
 
 
@@ -176,4 +180,4 @@ def _as_written(reading: Reading, text: str, original: str) -> Reading:
     """Give Chinese text back its own punctuation."""
     if reading.shown.isascii() or reading.shown != text[reading.start : reading.end]:
         return reading
-    return reading._replace(shown=storable(original[reading.start : reading.end]))
+    return reading._replace(shown=clean(original[reading.start : reading.end]))

@@ -17,7 +17,7 @@ _IS = (
     r"(?:is|was|are|would be|should be|must be|will be|seems to be|appears to be|remains|becomes)\b"
     r"(?: (?:therefore|thus|then|actually|indeed|still|simply|clearly)\b)?[ *]{0,3}:?"
 )
-_COLON = r"[ *_]{0,4}(?:\([^()\n]{1,30}\)[ *]{0,3})?(?::|=| - |—)"
+_COLON = r"[ *_]{0,4}(?:\([^()\n]{1,30}\)[ *]{0,3})?(?::|=| - |—|→)"
 _FORMS = {
     "box": [r"\\(?:boxed|fbox|framebox)(?![a-z])"],
     "label": [
@@ -26,10 +26,11 @@ _FORMS = {
         r"答案?[ *]{0,3}[:】]|答案[ *]{0,3}$",
     ],
     "prose": [
+        r"\banswer is not [^\s,;]{1,20}(?:[,;] it(?:'s| is)|,? but(?: rather)?)(?= \S{1,30}\s*\Z)",
         rf"\banswers?(?: to (?:the|this|your) \w+| here)?[ *]{{1,3}}{_IS}",
         rf"\b(?:correct|best|right|final) (?:option|choice|value|result|label|category)(?: {_IS}|{_COLON})",
         r"\bi(?:'ll|'d| will| would)? (?:choose|pick|select|go with)(?= \W{0,3}(?:option |[a-z]\W{0,4}$))",
-        r"\b(?:wait|actually|no|sorry|oops)[,:]? (?:it's|it is|it should be|i mean)(?= \S{1,30}\s*\Z)",
+        r"\b(?:wait|actually|no|sorry|oops)[,:]? (?:it's|it is|it should be|i meant?)(?= \S{1,30}\s*\Z)",
         r"\bcorrection:",
         r"(?:答案|正确选项|最终结果)(?:应该|应当|应|就)?(?:[是为选]|等于):?",
         r"(?:故|应该?|所以|因此)选择?:?",
@@ -62,11 +63,12 @@ _SUPPOSED = pattern(
     r"|\b(?:confidence|check(?:ing)?|verify(?:ing)?)(?: the| this| our| my)?"
     r"|(?:学生|考生|同学|他|她)(?:给出)?的?(?:最终|作|回)?|如果|假设|若|解|置信度?)[ *_]*$"
 )
+_CONDITION = pattern(r"\b(?:if|had|without|otherwise)\b(?:[^.\n]|\.\d)*$")
 _REFERENCE = pattern(r"(?:\b(?:correct|right|reference|expected|model|actual)|正确的?|参考|标准)[ *]*$")
 _GRADING = pattern(
-    r"\b(?:student|pupil|candidate)(?:'s (?:final )?(?:answer|response|solution)| (?:answer|wrote|gave))"
-    r"|\b(?:score|verdict|grade)\**:|(?:学生|考生)(?:给出)?的?(?:答|回答|作答|写)|(?:得分|评分|判定)\**:"
-    r"|判[对错为]",
+    r"\b(?:student|pupil|candidate)(?:'s (?:final )?(?:answer|response|solution)| (?:answer|wrote|gave|got))"
+    r"|\b(?:score|verdict|grade)\**:|(?:学生|考生)(?:给出)?的?(?:答|[回作解]答|写)|(?:得分|评分|判定)\**:"
+    r"|判[对错为]|(?:答案|回答|解答)(?:不?正确|错误|有误)[。!]?$",
     re.I,
 )
 _COMMENT = pattern(
@@ -79,6 +81,7 @@ _HEADING = pattern(r"[#*_ \d.]*(?:(?:the )?final |最终)?")
 _LEAD_IN = pattern(r"(?:[\s*:]|(?<=\n)> |__(?= )|(?<=\n)- |[-•] (?=[^\d\s])|```[a-z]*\n)*+")
 _BLOCKS = {"$$": "$$", "\\[": "\\]"}
 _BRACE = pattern(r"\\.|[{}]")
+_GROUP = pattern(r"\{((?:[^{},:]|\{[^{}]*\})++)\}")
 _BOX_START = pattern(r" *(?:(\{)|([^\s${}]*))")
 
 
@@ -125,7 +128,11 @@ def _is_own(lower: str, marker: re.Match[str], before: str) -> bool:
     if _SUPPOSED.search(before) or (_REFERENCE.search(before) and is_grading(lower)):
         return False
     if marker["prose"]:
+        if "would be" in marker[0] and _CONDITION.search(lower, max(marker.start() - 120, 0), marker.start()):
+            return False
         return not _COMMENT.match(lower, marker.end())
+    if marker["aside"] and before.endswith((". the ", ". in ")):
+        return False
     is_heading = marker[0].rstrip(" *_") in ("answer", "answers", "ans", "答案")
     return not is_heading or _HEADING.fullmatch(before) is not None
 
@@ -152,5 +159,6 @@ def _box(text: str, start: int) -> Span:
     for brace in _BRACE.finditer(text, opening.end()):
         depth += (brace[0] == "{") - (brace[0] == "}")
         if not depth:
-            return opening.end(), brace.start()
+            doubled = _GROUP.fullmatch(text, opening.end(), brace.start())
+            return doubled.span(1) if doubled else (opening.end(), brace.start())
     return start, start

@@ -12,8 +12,8 @@ _FILLER = pattern(
 )
 _ARTICLE = pattern(r"^(?:the|an|a(?! (?:major|minor|flat|sharp|positive|negative|\W))) (?=\S)")
 _NOISE = pattern(
-    rf"(?<=[a-z])!+$|[\"`]|\*\*|,(?= [^\d])|(?<=\b[a-z])\.(?!\w\w|\d)|(?<=[a-z])\.(?= )"
-    rf"|(?<={HAN}) | (?={HAN})"
+    rf"(?<=[a-z])!+$|[\"`]|\*\*|,(?= [^\d])|(?<=\b[a-z])\.(?: (?=[a-z]\.)|(?!\w\w|\d))|(?<=[a-z])\.(?= )"
+    rf"|(?<=\d) (?=[ap]\.?m\b|: ?\d)|(?<=\d :) |(?<={HAN}) | (?={HAN})"
 )
 _HYPHEN = pattern(r"(?<=[a-z]{2})-(?=[a-z]{2})")
 _MONTHS = "january february march april may june july august september october november december"
