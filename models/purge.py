@@ -20,11 +20,13 @@ class Purged(NamedTuple):
 def purge(database: Database, before: float) -> Purged:
     """Jobs that ended before this time. An unfinished job keeps everything."""
     old = select(t.jobs.c.number).where(t.jobs.c.ended_at < before, ~jobs.UNFINISHED, ~t.jobs.c.awake)
-    deleted = 0
+    old = old.order_by(t.jobs.c.number).limit(_JOBS_AT_ONCE).with_for_update()
+    deleted = last = 0
     while True:
         with database.write() as connection:
-            if not (numbers := connection.scalars(old.limit(_JOBS_AT_ONCE).with_for_update()).all()):
+            if not (numbers := connection.scalars(old.where(t.jobs.c.number > last)).all()):
                 return Purged(deleted, _purge_samples(connection, before))
+            last = numbers[-1]
             for table in _OF_A_JOB:
                 connection.execute(delete(table).where(among(connection, table.c.job, numbers)))
             deleted += connection.execute(
@@ -37,7 +39,9 @@ def _purge_samples(connection: Connection, before: float) -> int:
     buyer_remains = t.samples.c.job.in_(select(t.jobs.c.number))
     counted = [t.results.c.series, t.results.c.passed_series, t.audits.c.series]
     unused = select(t.samples.c.series).except_(
-        select(t.samples.c.series).where((t.samples.c.bought_at >= before) | buyer_remains),
+        select(t.samples.c.series).where(t.samples.c.bought_at >= before),
+        # Under an OR, Postgres would search the jobs once a sample when they outgrow its working memory.
+        select(t.samples.c.series).where(buyer_remains),
         *(select(column).where(column.is_not(None)) for column in counted),
     )
     return connection.execute(delete(t.samples).where(t.samples.c.series.in_(unused))).rowcount
