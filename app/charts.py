@@ -78,7 +78,7 @@ def scatter(
     if limit:
         y = _down(y_axis, limit[0])
         parts += [_line(LEFT, y, RIGHT, y, 0.6, "5 4"), _text(RIGHT, y - 5, limit[1], "end")]
-        taken.append((RIGHT - len(limit[1]) * LETTER_WIDTH, y - 5 - LINE_HEIGHT, RIGHT, y))
+        taken += [(LEFT, y, RIGHT, y), (RIGHT - len(limit[1]) * LETTER_WIDTH, y - 5 - LINE_HEIGHT, RIGHT, y)]
     path = " ".join("{:.1f},{:.1f}".format(*at(point)) for point in curve)
     parts.append(_tag("polyline", points=path, fill="none", stroke=ACCENT, stroke_width=1.5, opacity=0.6))
     parts += [_dot(point, *at(point)) for point in sorted(points, key=lambda point: _RADII[point.kind])]

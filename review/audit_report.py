@@ -32,6 +32,15 @@ class AuditReport(BaseModel):
         """Exact and one-sided, at 95%."""
         return upper_bound(self.changed, self.audited)
 
+    @property
+    def too_few(self) -> bool:
+        unclear = self.upper_bound > self.max_changed and not self.above_limit
+        return unclear and self.audited < trials_needed(0, self.max_changed)
+
+    @property
+    def above_limit(self) -> bool:
+        return anytime_bounds(self.changed, self.audited)[0] > self.max_changed
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> str:
@@ -42,10 +51,10 @@ class AuditReport(BaseModel):
             f"The full vote changed {self.changed:,} of {self.audited:,} audited answers "
             f"({self.changed / self.audited:.1%}; at most {self.upper_bound:.1%} with 95% confidence)."
         )
-        needed = trials_needed(0, self.max_changed)
-        if anytime_bounds(self.changed, self.audited)[0] > self.max_changed:
+        if self.above_limit:
             found += f" That is above the limit of {self.max_changed:.1%}."
-        elif self.upper_bound > self.max_changed and self.audited < needed:
+        elif self.too_few:
+            needed = trials_needed(0, self.max_changed)
             found += f" That is too few to tell: it takes {needed:,} to show {self.max_changed:.1%}."
         return found + unfinished
 
@@ -63,10 +72,10 @@ def version_report(profile: Profile, its_audits: list[Audit]) -> AuditReport:
 
 
 def reports_by_day(
-    connection: Connection, profile: Profile | None = None, max_changed: float = 0.01
+    connection: Connection, found: list[Audit] | None = None, max_changed: float = 0.01
 ) -> dict[date, AuditReport]:
     """The changed share over time, by the UTC day on which the jobs were submitted, oldest first."""
-    found = blind_audits.of_version(connection, profile) if profile else blind_audits.newest(connection)
+    found = blind_audits.newest(connection) if found is None else found
     submitted = select(jobs.c.number, jobs.c.created_at)
     submitted = submitted.where(among(connection, jobs.c.number, {audit.job for audit in found}))
     days = {job: datetime.fromtimestamp(at, UTC).date() for job, at in connection.execute(submitted).all()}
@@ -77,8 +86,9 @@ def reports_by_day(
     return {day: _report(by_day[day], max_changed) for day in sorted(by_day)}
 
 
-def overall_report(connection: Connection, max_changed: float = 0.01) -> AuditReport:
-    return _report(blind_audits.newest(connection), max_changed)
+def overall_report(connection: Connection, found: list[Audit] | None = None) -> AuditReport:
+    """`found` saves reading the newest audits again."""
+    return _report(blind_audits.newest(connection) if found is None else found, 0.01)
 
 
 def _report(found: list[Audit], max_changed: float) -> AuditReport:

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from earlyvote.review.audit_report import AuditReport, version_report
-from earlyvote.review.blind_audits import in_version, of_version
+from earlyvote.review.blind_audits import Audit, in_version, of_version
 from earlyvote.review.drift import Drift, version_flags
 from earlyvote.review.overview import Overview, overview
 from earlyvote.review.profiles import Profile
@@ -16,8 +16,11 @@ class VersionRecord(Profile):
     drift: list[Drift]
 
 
-def version_record(connection: Connection, profile: Profile) -> VersionRecord:
-    its_audits = of_version(connection, profile)
+def version_record(
+    connection: Connection, profile: Profile, found: list[Audit] | None = None
+) -> VersionRecord:
+    """`found` saves reading the version's audits again."""
+    its_audits = of_version(connection, profile) if found is None else found
     return VersionRecord(
         **profile.model_dump(),
         traffic=overview(connection, in_version(profile)),

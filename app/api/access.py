@@ -71,7 +71,7 @@ class Gate:
     async def _admit(self, request: Request) -> int:
         """Returns how large the body may be."""
         path = request.scope["path"]
-        if path == HEALTH or _is_under(path, PAGES):
+        if path in (HEALTH, "/") or _is_under(path, PAGES):
             return MAX_FORM_BYTES
         request.state.token = await run_in_threadpool(self._caller, request)
         return MAX_UPLOAD_BYTES if path == UPLOAD else MAX_JSON_BYTES

@@ -59,11 +59,13 @@ def of_story(story: Story, fields: Sequence[str]) -> list[Stage]:
     full = (story.audit and story.audit.state == "done" and story.audit.samples) or 0
     palettes: list[dict[object, str]] = [{} for _ in range(min(len(fields), _MOST_FIELDS) or 1)]
     stages: list[Stage] = []
-    for stage in story.stages:
+    # The stage that answered chooses its colours first: the later one, unless only its audit got there.
+    backwards = bool(story.stages and story.stages[-1].counted)
+    for stage in story.stages[::-1] if backwards else story.stages:
         audited = full if stage is story.stages[-1] else 0
         tracks = [_track(stage, fields, index, palette, audited) for index, palette in enumerate(palettes)]
         stages.append(Stage(stage, tracks, room))
-    return stages
+    return stages[::-1] if backwards else stages
 
 
 def excerpt(text: str, room: int, start: int | None = None, end: int | None = None) -> Excerpt:

@@ -17,14 +17,18 @@ from earlyvote.review.tuning import Setting
 from earlyvote.review.tuning.trials import USUAL_REFERENCE
 from earlyvote.words import counted, duration, money
 
-_MOST_COLUMNS, _MOST_DAYS, _FEWEST_DAYS = 20, 30, 7
+_MOST_COLUMNS, _MOST_RANGES = 25, 8
+_MOST_DAYS, _FEWEST_DAYS = 30, 7
 
 
 def clip(value: object, width: int = 80) -> str:
     """On one line. What is not text is shown as JSON."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     line = " ".join(text[: 10 * width].split())
-    return line if len(line) <= width and len(text) <= 10 * width else f"{line[: width - 1]}…"
+    if len(line) <= width and len(text) <= 10 * width:
+        return line
+    last_space = line.rfind(" ", width * 3 // 4, width)
+    return f"{line[: last_space if last_space > 0 else width - 1].rstrip(' ,.·')}…"
 
 
 def share(value: float | None, digits: int = 1) -> str:
@@ -33,7 +37,7 @@ def share(value: float | None, digits: int = 1) -> str:
 
 def ago(seconds: float) -> Markup:
     moment, age = datetime.fromtimestamp(seconds, UTC), time.time() - seconds
-    words = "just now" if age < 60 else f"{duration(age)} ago" if age < 14 * 86400 else f"{moment:%d %b %Y}"
+    words = "just now" if age < 120 else f"{duration(age)} ago" if age < 14 * 86400 else f"{moment:%d %b %Y}"
     stamps = moment.isoformat(timespec="seconds"), f"{moment:%Y-%m-%d %H:%M} UTC"
     return Markup('<time datetime="{}" title="{}">{}</time>').format(*stamps, words)
 
@@ -59,7 +63,8 @@ class Column(NamedTuple):
 def columns(counts: Mapping[int, int], first: int, last: int) -> list[Column]:
     """A histogram with its gaps, and with neighbours joined if there would be too many."""
     first, last = min(first, *counts), max(last, *counts)
-    width = -(-(last - first + 1) // _MOST_COLUMNS)
+    span = last - first + 1
+    width = 1 if span <= _MOST_COLUMNS else -(-span // _MOST_RANGES)
     return [
         Column(low, low + width - 1, sum(counts.get(key, 0) for key in range(low, low + width)))
         for low in range(first, last + 1, width)
@@ -80,7 +85,7 @@ def timeline(reports: Mapping[date, AuditReport], limit: float | None) -> Timeli
     days = {(day := last - timedelta(back)): audited.get(day) for back in reversed(range(length))}
     shown = [report for report in days.values() if report]
     bounds = [report.upper_bound for report in shown]
-    reach = [min(max(bounds), 2 * median(bounds)), *(report.changed_share or 0 for report in shown)]
+    reach = [min(max(bounds), 4 * median(bounds)), *(report.changed_share or 0 for report in shown)]
     return Timeline(days, charts.share_axis("Changed", [0, limit or 0, *reach]))
 
 
@@ -90,6 +95,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "counted": counted,
     "duration": duration,
     "from_json": json.loads,
+    "laid_out": lambda text: json.dumps(json.loads(text), indent=1, ensure_ascii=False),
     "limit": lambda value: f"{value * 100:g}%",
     "money": lambda usd: "unknown" if usd is None else money(usd),
     "number": "{:,}".format,

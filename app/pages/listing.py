@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, field_validator
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, FromClause, select
 
 from earlyvote.models import questions
 from earlyvote.models import tables as t
@@ -11,7 +11,7 @@ from earlyvote.models.database import among
 from earlyvote.models.jobs import Job
 from earlyvote.voting.text import clean
 
-PAGE, MOST_SEARCHED = 50, 100_000
+PAGE, MOST_SEARCHED = 50, 50_000
 
 
 class Wanted(BaseModel):
@@ -70,22 +70,21 @@ def matching(
         after, last = max(after, at - 1), min(last, at)
     if not wanted.filters.keys() - {"id"}:
         return list(range(after + 1, last + 1)[:limit])
-    # Where a smaller table has the rows, it leads.
     table = {"audited": t.audits, "changed": t.audits, "judged": t.feedback}.get(wanted.only or "", t.results)
-    query = select(table.c.position).where(
-        table.c.job == job.number, table.c.position.between(after + 1, last)
-    )
-    conditions = _on_results(wanted)
-    if table is not t.results and conditions:
-        conditions = [
-            select(t.results.c.job).where(questions.same_question(table, t.results), *conditions).exists()
-        ]
     own = {"changed": [t.audits.c.changed], "judged": [t.feedback.c.latest]}.get(wanted.only or "", [])
-    return list(connection.scalars(query.where(*conditions, *own).order_by(table.c.position).limit(limit)))
+    stretch = select(table).where(table.c.job == job.number, table.c.position.between(after + 1, last), *own)
+    # Its own limit keeps a rare value from tempting a planner to read the whole table.
+    rows = stretch.order_by(table.c.position).limit(max(0, last - after)).subquery()
+    conditions = _conditions(wanted, rows if table is t.results else t.results)
+    if table is not t.results and conditions:
+        its_result = select(t.results.c.job).filter_by(job=job.number, position=rows.c.position)
+        conditions = [its_result.where(*conditions).exists()]
+    query = select(rows.c.position).where(*conditions).order_by(rows.c.position)
+    return list(connection.scalars(query.limit(limit)))
 
 
-def _on_results(wanted: Wanted) -> list[ColumnElement[bool]]:
-    column = t.results.c
+def _conditions(wanted: Wanted, results: FromClause) -> list[ColumnElement[bool]]:
+    column = results.c
     equal = wanted.model_dump(include={"status", "stop_reason", "answered_by"}, exclude_none=True)
     conditions = [column[name] == value for name, value in equal.items()]
     if wanted.samples:

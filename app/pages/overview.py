@@ -5,8 +5,7 @@ from fastapi import Request, Response
 from earlyvote.pages.formats import tenth
 from earlyvote.pages.responses import Format, download, render
 from earlyvote.pages.routing import TheBackend, find_job, router
-from earlyvote.review import audit_report, queue
-from earlyvote.review.drift import drift_flags
+from earlyvote.review import audit_report, blind_audits, queue
 from earlyvote.review.error_rates import MOST_VERDICTS, error_rates
 from earlyvote.review.overview import live_jobs, overview
 
@@ -19,16 +18,17 @@ _LIVE_JOBS = 8
 def show_overview(request: Request, backend: TheBackend) -> Response:
     with backend.database.read() as connection:
         live = live_jobs(connection, _LIVE_JOBS + 1)
+        audited = blind_audits.newest(connection)
         return render(
             request,
             "overview",
             sums=overview(connection),
-            audits=audit_report.overall_report(connection),
-            by_day=audit_report.reports_by_day(connection),
-            drift=[flag for flag in drift_flags(connection) if flag.drifting],
+            audits=audit_report.overall_report(connection, audited),
+            by_day=audit_report.reports_by_day(connection, audited),
             live=live[:_LIVE_JOBS],
             more_live=len(live) > _LIVE_JOBS,
             waiting=queue.count(connection, queue.Filter()),
+            drift=request.app.state.drift.raised(),
         )
 
 

@@ -6,9 +6,8 @@ from fastapi import Form, Request, Response
 
 from earlyvote.pages.responses import Format, download, redirect, render, url
 from earlyvote.pages.routing import TheBackend, router
-from earlyvote.review import profiles
+from earlyvote.review import blind_audits, profiles
 from earlyvote.review.audit_report import reports_by_day
-from earlyvote.review.drift import drift_flags
 from earlyvote.review.version_record import version_record
 
 routes = router()
@@ -20,10 +19,9 @@ _MOST_VERSIONS = 100
 def list_profiles(request: Request, backend: TheBackend, format: Format | None = None) -> Response:
     with backend.database.read() as connection:
         found = profiles.every(connection)
-        if format:
-            return download("profiles", _COLUMNS, (each.model_dump() for each in found), format)
-        drift = [flag for flag in drift_flags(connection) if flag.drifting]
-    return render(request, "profiles", profiles=found, drift=drift)
+    if format:
+        return download("profiles", _COLUMNS, (each.model_dump() for each in found), format)
+    return render(request, "profiles", profiles=found, drift=request.app.state.drift.raised())
 
 
 @routes.get("/profiles/{name}")
@@ -35,7 +33,9 @@ def show_profile(
         if format:
             return download("versions", _COLUMNS, (each.model_dump() for each in history), format)
         shown = profiles.find(connection, f"{name}@{version or history[0].version}")
-        record, by_day = version_record(connection, shown), reports_by_day(connection, shown)
+        audited = blind_audits.of_version(connection, shown)
+        record = version_record(connection, shown, audited)
+        by_day = reports_by_day(connection, audited, record.audits.max_changed)
     return render(request, "profile", record=record, by_day=by_day, history=history)
 
 

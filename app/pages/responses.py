@@ -43,6 +43,12 @@ _templates.globals |= {"url": url, "release": sha256((STYLE + SCRIPT).encode()).
 _templates.globals |= formats.GLOBALS
 
 
+def compile_templates() -> None:
+    """Ahead of the first visit, which would otherwise wait for it."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
     notice = unquote(request.cookies.get(_NOTICE, ""))
     shared = {"operator": request.state.token, "form_key": session.form_key(request), "notice": notice}

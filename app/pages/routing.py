@@ -72,8 +72,8 @@ def _error_page(request: Request, error: Exception) -> Response:
     return render(request, "error", refusal.status_code, problem=refusal.detail)
 
 
-def router() -> APIRouter:
-    return APIRouter(prefix=PAGES, route_class=_Route, include_in_schema=False)
+def router(prefix: str = PAGES) -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=_Route, include_in_schema=False)
 
 
 async def _backend(request: Request) -> Backend:

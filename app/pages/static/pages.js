@@ -31,6 +31,12 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+function swap(old, fresh) {
+  const folds = old.querySelectorAll("details");
+  fresh?.querySelectorAll("details").forEach((fold, index) => (fold.open ||= folds[index]?.open));
+  old.replaceWith(fresh ?? "");
+}
+
 async function refresh() {
   const parts = [...document.querySelectorAll("[data-live]")];
   if (!parts.length) return;
@@ -40,7 +46,7 @@ async function refresh() {
     const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
     for (const part of parts) {
       const inUse = part.contains(document.activeElement) || part.querySelector(".menu[open]");
-      if (!inUse) part.replaceWith(fresh.getElementById(part.id) ?? "");
+      if (!inUse) swap(part, fresh.getElementById(part.id));
     }
   }
   setTimeout(refresh, 3000);
