@@ -35,6 +35,10 @@ class Backend(ABC):
         """Sleep, but wake early if results may have been recorded. From one thread only."""
 
     @abstractmethod
+    def check_same_models(self, aliases: list[str]) -> None:
+        """Refuse a job that another process here would send to another model than the user means."""
+
+    @abstractmethod
     def attending(
         self, job: Job | None, concurrency: int | None = None
     ) -> AbstractContextManager["Attendance"]:
@@ -45,7 +49,7 @@ class Attendance:
     """On a cluster there is nothing to do: the workers attend to every job."""
 
     def is_shared(self) -> bool:
-        """Whether another process here is following the same job."""
+        """Whether another process is following the same job."""
         return False
 
     def is_working(self) -> bool:

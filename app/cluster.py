@@ -1,7 +1,8 @@
 """The backend of a cluster, as a producer sees it."""
 
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -52,13 +53,31 @@ class Cluster(Backend):
         except RedisError:
             time.sleep(seconds)
 
-    def attending(
-        self, job: Job | None, concurrency: int | None = None
-    ) -> AbstractContextManager[Attendance]:
-        return nullcontext(Attendance())
+    def check_same_models(self, aliases: list[str]) -> None:
+        """On a cluster, a model means what the workers' settings say."""
+
+    @contextmanager
+    def attending(self, job: Job | None, concurrency: int | None = None) -> Iterator[Attendance]:
+        channel = f"{self.prefix}followers:{job.id if job else 'all'}"
+        with self._memory.redis.pubsub() as presence:
+            with suppress(RedisError):
+                presence.subscribe(channel)
+            yield _Subscriber(self._memory, channel)
 
     @cached_property
     def _celery(self) -> "Celery":
         from earlyvote.coordinator.celery_app import make_app
 
         return make_app(self.redis_url, self.prefix)
+
+
+class _Subscriber(Attendance):
+    """Redis counts a channel's subscribers, and forgets one that dies."""
+
+    def __init__(self, memory: Memory, channel: str) -> None:
+        self._memory, self._channel = memory, channel
+
+    def is_shared(self) -> bool:
+        with suppress(RedisError):
+            return bool(self._memory.redis.pubsub_numsub(self._channel)[0][1] > 1)
+        return False

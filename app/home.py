@@ -1,5 +1,6 @@
 """The embedded backend: a folder with SQLite in it, and file locks that elect one engine."""
 
+import json
 import os
 import secrets
 import threading
@@ -42,10 +43,8 @@ class Home(Backend):
                 f"Cannot keep data in {self.folder}: {error.strerror}. Set EARLYVOTE_HOME."
             ) from None
         self.database = Database(URL.create("sqlite", database=str(self.folder / "earlyvote.db")))
-        with FileLock(self.folder / "schema.lock"), self.database.read() as connection:
-            if (migrations.revision(connection) or "") < migrations.HEAD:
-                migrations.migrate(self.database)
-            migrations.require_head(connection)
+        with FileLock(self.folder / "schema.lock"):
+            migrations.migrate(self.database)
         self.engine: EmbeddedEngine | None = None
         """Set while this process is the elected one."""
 
@@ -69,9 +68,30 @@ class Home(Backend):
         else:
             time.sleep(seconds)
 
+    def check_same_models(self, aliases: list[str]) -> None:
+        mine = self._meanings()
+        for badge in self.followers(_ALL_JOBS):
+            theirs = json.loads((self.folder / f"models.{badge.name.split('.')[1]}.json").read_text())
+            if other := next(
+                (each for each in aliases if mine.get(each, mine[""]) != theirs.get(each, theirs[""])), None
+            ):
+                raise InputError(
+                    f"An `earlyvote worker` or `serve` works on {self.folder}, and to it {other} is another "
+                    "model or address. Use its earlyvote.toml and OPENAI_BASE_URL, or another EARLYVOTE_HOME."
+                )
+
+    def _meanings(self) -> dict[str, str]:
+        """Each configured model's identity, and under "" one that stands for all others."""
+        catalog = self.catalog
+        return {"": catalog.resolve("?").identity} | {
+            alias: catalog.resolve(alias).identity for alias in catalog.offered
+        }
+
     @contextmanager
     def attending(self, job: Job | None, concurrency: int | None = None) -> Iterator[Attendance]:
         candidate = _Candidate(self, job, concurrency)
+        if job is None:
+            (self.folder / f"models.{self.catalog.fingerprint}.json").write_text(json.dumps(self._meanings()))
         with FileLock(candidate.badge):
             self.wake()
             candidate.thread.start()
@@ -130,13 +150,18 @@ class _Candidate(Attendance):
         alike = self._home.catalog.fingerprint
         return any(any(self._home.followers(f"{subject}.{alike}")) for subject in (job.id, _ALL_JOBS))
 
+    def _ceiling(self, alias: str | None) -> int | None:
+        """A run's `--concurrency` speaks only of its own models."""
+        foreign = self._job and alias and alias not in self._job.plan.settings.models
+        return None if foreign else self._concurrency
+
     def _stand(self) -> None:
         from earlyvote.workers.embedded import EmbeddedEngine
         from earlyvote.workers.process import run_engine
 
         async def work() -> None:
             engine = self._home.engine = EmbeddedEngine(
-                self._home.database, self._home.catalog, self._serves, self._concurrency
+                self._home.database, self._home.catalog, self._serves, self._ceiling
             )
             try:
                 if not self._retiring.is_set():

@@ -11,6 +11,7 @@ from earlyvote.models.database import Database
 from earlyvote.models.jobs import Job
 from earlyvote.models.results import Shown
 from earlyvote.models.rows import Row
+from earlyvote.provisional import so_far
 
 _ALWAYS = (
     "id",
@@ -25,7 +26,7 @@ _ALWAYS = (
     "error",
     "answered_by",
 )
-_PAGE = 2_000
+_PAGE, _PAGE_CHARS = 2_000, 20_000_000
 Record = dict[str, Any]
 
 
@@ -60,11 +61,15 @@ class ResultRows:
 
     def in_input_order(self) -> Iterator[Record]:
         """Every row, finished or not."""
-        for after in range(0, self._job.total, _PAGE):
-            last = min(after + _PAGE, self._job.total)
+        job, last = self._job, 0
+        while (after := last) < job.total:
             with self._database.read() as connection:
-                found = results.between(connection, self._job.number, after, last, self._explain)
-                rows = questions.between(connection, self._job.number, after, last)
+                last = questions.fitting(
+                    connection, job.number, after, min(after + _PAGE, job.total), _PAGE_CHARS
+                )
+                found = results.between(connection, job.number, after, last, self._explain)
+                rows = questions.between(connection, job.number, after, last)
+                found |= so_far(connection, job, {at: row for at, row in rows.items() if at not in found})
             yield from self._records(rows, found)
 
     def since(self, cursor: int, limit: int) -> tuple[list[Record], int]:

@@ -9,8 +9,8 @@ from earlyvote.coordinator.active import Active
 from earlyvote.coordinator.state import BYTES_A_PLACE, Walk, Watch
 from earlyvote.models import audits, questions, samples
 from earlyvote.models.rows import Row
+from earlyvote.voting.text import clean
 
-_FIRST_PAGE = 16
 _WORTH_A_QUERY = 64
 _LARGEST_PAGE = 2_000
 _AHEAD_OF_WARM_UP = 200
@@ -27,13 +27,13 @@ def next_questions(connection: Connection, active: Active, window: int) -> list[
         or room < 1
     ):
         return []
-    _begin_pass(active)
+    _begin_pass(active, window)
     last = _last_allowed(connection, active)
     if progress.cursor >= last:
         return []
-    page = min(room // (1 + progress.prompt_size // BYTES_A_PLACE), _LARGEST_PAGE) or 1
     after = progress.cursor
-    upto = min(after + (page if progress.prompt_size else min(page, _FIRST_PAGE)), last)
+    upto = min(after + min(room, _LARGEST_PAGE), last)
+    upto = questions.fitting(connection, job.number, after, upto, room * BYTES_A_PLACE)
     unasked = questions.unanswered(connection, job.number, after, upto)
     if not unasked:
         progress.cursor = questions.skip_answered(connection, job.number, upto, last)
@@ -53,7 +53,7 @@ def next_questions(connection: Connection, active: Active, window: int) -> list[
 def next_audits(connection: Connection, active: Active, window: int) -> list[Walk]:
     job, progress = active.job, active.progress
     room = max(1, window // 4) - len(progress.auditing)
-    rows_come_first = coverage.covers_all(active) and job.finished < job.total
+    rows_come_first = active.job.controls.covers_all and job.finished < job.total
     if progress.audits_checked == job.revision or room < 1 or rows_come_first:
         return []
     ready = audits.ready(connection, job.number, [*progress.auditing, *active.audit_ends], room)
@@ -68,14 +68,17 @@ def next_audits(connection: Connection, active: Active, window: int) -> list[Wal
     return walks
 
 
-def _begin_pass(active: Active) -> None:
+def _begin_pass(active: Active, window: int) -> None:
     """Go back over the rows if some have neither a result nor a walk, as after a shallow pass."""
     job, progress = active.job, active.progress
+    # Against a deadline, a few slow calls must not hold every other row at one sample.
+    hurried = coverage.is_shallow(active) and job.controls.budget is None
+    stragglers = min(window, job.total) // 10 if hurried else 0
     if progress.depth_total != job.total:
         progress.depth, progress.depth_total = 0, job.total
-    elif progress.cursor >= job.total and not progress.live and not active.finished:
+    elif progress.cursor >= job.total and progress.live <= stragglers and not active.finished:
         progress.cursor, progress.watch = job.finished_upto, Watch()
-        progress.depth += 1
+        progress.depth = coverage.next_depth(active)
 
 
 def _last_allowed(connection: Connection, active: Active) -> int:
@@ -83,7 +86,7 @@ def _last_allowed(connection: Connection, active: Active) -> int:
     if (
         not job.warm_up
         or progress.warmed_up
-        or coverage.covers_all(active)
+        or active.job.controls.covers_all
         or "cascade" in job.controls.ignore
     ):
         return job.total
@@ -97,19 +100,14 @@ def _walks(connection: Connection, active: Active, rows: Mapping[int, Row]) -> l
     job, plan = active.job, active.plan
     prompts = [plan.prompt(row) for row in rows.values()]
     keys = [[plan.reuse_key(job.owner, model.identity, each) for model in active.models] for each in prompts]
-    flat = [key for path in keys for key in path]
-    series = (
-        {key: samples.series_of_generation(key, job.number) for key in flat}
-        if job.fresh
-        else samples.newest_series(connection, flat)
-    )
+    series = samples.series_for(connection, [key for path in keys for key in path], job)
     return [
         Walk(
             job.number,
             position,
             prompt,
             [series[key] for key in path],
-            gold=row.gold,
+            gold=row.gold and clean(row.gold),
             renews=path if job.fresh else [],
         )
         for (position, row), prompt, path in zip(rows.items(), prompts, keys, strict=True)

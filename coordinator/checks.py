@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from earlyvote.coordinator.active import Active
-from earlyvote.coordinator.state import Watch
+from earlyvote.coordinator.state import Walk, Watch
 from earlyvote.models import audits
 from earlyvote.models.messages import Vote
 from earlyvote.voting.statistics import anytime_bounds
@@ -18,17 +18,27 @@ _FIRST_LOOK, _LATER_LOOKS = 20, 200
 Pause = tuple[str, str]
 
 
-def observe(active: Active, poll: Poll, votes: list[Vote]) -> None:
+def observe(active: Active, walk: Walk, poll: Poll, votes: list[Vote]) -> None:
     """Count by question, not by sample: a hopeless question takes many more samples than a good one."""
     watch, ignore, tally = active.progress.watch, active.job.controls.ignore, poll.weakest
-    watch.questions += 1
-    watch.buying |= any(vote.job == active.job.number for vote in votes)
     unread = [vote for vote in votes if vote.vote is None]
-    if 2 * len(unread) > len(votes):
-        watch.unreadable += "unreadable" not in ignore
+    unreadable = 2 * len(unread) > len(votes)
+    scattered = not unreadable and tally.n >= 3 and (tally.top == 1 or tally.ratio <= 0.1)
+    # What an interruption leaves unfinished is the hard questions, which say nothing of the job.
+    if walk.resumed and (unreadable or scattered):
+        return
+    watch.questions += 1
+    watch.scattered += scattered and "disagreement" not in ignore
+    if unreadable and "unreadable" not in ignore:
+        watch.unreadable += 1
         watch.cut_off += 2 * sum(vote.finish == "length" for vote in unread) > len(unread)
-    elif tally.n >= 3 and (tally.top == 1 or tally.ratio <= 0.1):
-        watch.scattered += "disagreement" not in ignore
+
+
+def observe_failure(active: Active, error: str) -> None:
+    watch = active.progress.watch
+    watch.questions += 1
+    if "failures" not in active.job.controls.ignore:
+        watch.failed, watch.error = watch.failed + 1, error
 
 
 def false_confidence(active: Active) -> Pause | None:
@@ -39,11 +49,11 @@ def false_confidence(active: Active) -> Pause | None:
         if enough:
             progress.watch = Watch(trusted=True)
         # The end of a sound job is all hard questions.
-        return trouble if watch.buying and progress.cursor < job.total else None
-    if trouble and watch.buying and job.finished + len(active.finished) < job.total:
+        return trouble if progress.cursor < job.total else None
+    if trouble and job.finished + len(active.finished) < job.total:
         progress.watch = Watch()
         return trouble
-    if 2 * (watch.questions - watch.unreadable - watch.scattered) >= PROBATION:
+    if 2 * (watch.questions - watch.unreadable - watch.scattered - watch.failed) >= PROBATION:
         progress.watch = Watch(trusted=True)
     elif watch.admitted >= PROBATION and not progress.live:
         progress.watch = Watch(trusted=enough and not trouble)
@@ -52,6 +62,9 @@ def false_confidence(active: Active) -> Pause | None:
 
 def _trouble(watch: Watch) -> Pause | None:
     latest = f"of the latest {watch.questions} questions"
+    # Refusals come back first, so a share of the few questions finished so far would mislead.
+    if watch.failed >= 0.9 * max(watch.questions, PROBATION):
+        return "failures", f"{watch.failed} {latest} failed, the last with: {watch.error}"
     if 2 * watch.unreadable > watch.questions:
         if 2 * watch.cut_off > watch.unreadable:
             cure = "Raise --max-tokens, or ask for less with --no-reasoning."

@@ -29,7 +29,7 @@ def answered(active: Active, walk: Walk, poll: Poll, votes: list[Vote], reason: 
     gold = active.plan.reader(walk.prompt.choices).read_value(walk.gold) if walk.gold else None
     row = _row(active, walk, votes) | {
         "status": status,
-        "answer": _answer_text(outcome),
+        "answer": answer_text(outcome),
         "vote": winner,
         "votes": to_json(outcome.votes).decode(),
         "vote_ratio": outcome.ratio,
@@ -63,7 +63,7 @@ def audit_end(active: Active, walk: Walk, poll: Poll, votes: list[Vote], error: 
         "series": walk.path[walk.stage],
         "samples": len(votes),
         "vote": full_vote,
-        "answer": None if error else _answer_text(_outcome(active, walk, poll, votes)),
+        "answer": None if error else answer_text(_outcome(active, walk, poll, votes)),
         "changed": None if error else full_vote != walk.early_vote,
         "error": error and clean(error),
         "finished_at": time.time(),
@@ -75,7 +75,7 @@ def _outcome(active: Active, walk: Walk, poll: Poll, votes: list[Vote]) -> Outco
     return conclude(poll, [vote.vote for vote in votes], [vote.shown for vote in votes], accepts)
 
 
-def _answer_text(outcome: Outcome) -> str | None:
+def answer_text(outcome: Outcome) -> str | None:
     answer = outcome.answer
     return answer if answer is None or isinstance(answer, str) else to_json(answer).decode()
 

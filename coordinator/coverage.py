@@ -13,12 +13,17 @@ The last pass is the rule itself.
 _SECONDS_TO_RECORD_A_ROW = 0.0003
 
 
-def covers_all(active: Active) -> bool:
-    return active.job.controls.cover_all or active.job.controls.deadline is not None
-
-
 def is_shallow(active: Active) -> bool:
-    return covers_all(active) and active.progress.depth < len(_LEADS)
+    return active.job.controls.covers_all and active.progress.depth < len(_LEADS)
+
+
+def next_depth(active: Active) -> int:
+    """Each pass bills the prompt again, so they end as soon as even `n_max` samples a row would be in time."""
+    job, now = active.job, time.time()
+    at_most = (now - (job.started_at or now)) * active.plan.settings.n_max
+    if not active.progress.depth and not job.controls.budget and now + at_most < (job.controls.deadline or 0):
+        return len(_LEADS)
+    return active.progress.depth + 1
 
 
 def allowance(active: Active, keys: list[str | None], passed_on: bool) -> int:

@@ -18,6 +18,7 @@ from earlyvote.voting.rules import PASSED_ON
 from earlyvote.voting.tally import Poll
 
 MOST_LOSSES = 8
+_A_BATCH = 3
 _KILLS_WORKERS = f"Set aside: {MOST_LOSSES} workers died while they held this question."
 log = structlog.get_logger()
 
@@ -48,9 +49,10 @@ class Decisions:
             for key, stored in samples.votes(connection, keys).items():
                 self.series[key].votes.update(stored)
             for walk in walks:
-                waiting = self.series[walk.path[walk.stage]].walks
-                if walk.key not in waiting:
-                    waiting[walk.key] = walk
+                series = self.series[walk.path[walk.stage]]
+                if walk.key not in series.walks:
+                    series.walks[walk.key] = walk
+                    walk.resumed = len(series.votes) >= _A_BATCH
                     self._jobs[walk.job].enter(walk)
             self._decide_all(keys)
             walks = []
@@ -127,7 +129,7 @@ class Decisions:
         if answering and coverage.is_shallow(active):
             needed, ahead = min(needed, len(known) + coverage.allowance(active, keys, walk.stage > 0)), 0
             if needed == len(known):
-                checks.observe(active, Poll(active.plan.fields, keys), known)
+                checks.observe(active, walk, Poll(active.plan.fields, keys), known)
                 return self._leave(active, series, walk)
         return self._buy(active, series, walk, needed, min(needed + ahead, rule.n_max))
 
@@ -139,7 +141,11 @@ class Decisions:
                 self._give_back(series, walk)
             return
         if batch:
-            begun = walk.purpose == "answer" and (batch[0] > 0 or walk.stage > 0)
+            begun = (
+                walk.purpose == "answer"
+                and (batch[0] > 0 or walk.stage > 0)
+                and not coverage.is_shallow(active)
+            )
             self._dispatch.order(active, walk, series, batch, begun)
         # One order a slot, so that none waits for a sample that it may not need.
         for slot in missing[len(batch) :]:
@@ -162,7 +168,7 @@ class Decisions:
     ) -> None:
         if walk.purpose == "answer":
             active.finished.append(conclusions.answered(active, walk, poll, votes, reason))
-            checks.observe(active, poll, votes)
+            checks.observe(active, walk, poll, votes)
         else:
             active.audit_ends[walk.position] = conclusions.audit_end(active, walk, poll, votes, None)
         self._leave(active, series, walk)
@@ -172,7 +178,7 @@ class Decisions:
             return self._pass_on(active, series, walk, known)
         if walk.purpose == "answer":
             active.finished.append(conclusions.failed(active, walk, known, error))
-            checks.observe(active, Poll(), [])
+            checks.observe_failure(active, error)
         else:
             active.audit_ends[walk.position] = conclusions.audit_end(active, walk, Poll(), known, error)
         return self._leave(active, series, walk)

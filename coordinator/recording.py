@@ -6,12 +6,13 @@ from dataclasses import replace
 import structlog
 from sqlalchemy import Connection
 
-from earlyvote.coordinator import checks, coverage
+from earlyvote.coordinator import checks
 from earlyvote.coordinator.active import Active
 from earlyvote.models import audits, jobs, results, samples
-from earlyvote.models.database import Database
+from earlyvote.models.database import Database, describe, is_away
 from earlyvote.models.messages import Halt
 from earlyvote.models.tables import jobs as jobs_table
+from earlyvote.voting.text import clean
 
 _OTHER_MODELS = (
     "The name, address or params of its model have changed since it began. Restore them and resume it, "
@@ -28,7 +29,7 @@ def halt(database: Database, active: Active, why: Halt) -> None:
     if (
         why.kind == "budget"
         and job.status == "running"
-        and coverage.covers_all(active)
+        and active.job.controls.covers_all
         and active.progress.depth
     ):
         return cut_short(database, active, "budget")
@@ -67,8 +68,26 @@ def record(database: Database, everyone: list[Active]) -> set[int]:
     due = [active for active in everyone if _has_news(active)]
     if not due:
         return set()
-    with database.write() as connection:
-        return {active.job.number for active in due if _record(connection, active)}
+    before = [replace(active.job) for active in due]
+    try:
+        with database.write() as connection:
+            return {active.job.number for active in due if _record(connection, active)}
+    except Exception as error:
+        if is_away(error):
+            raise
+        for active, job in zip(due, before, strict=True):
+            active.job = job
+        if len(due) > 1:
+            return {number for active in due for number in record(database, [active])}
+        set_aside(database, due[0], error)
+        return set()
+
+
+def set_aside(database: Database, active: Active, error: Exception) -> None:
+    """One job's fault must not fail the turn, which all jobs share."""
+    log.exception("job_set_aside", job=active.job.id)
+    active.progress.cursor, active.progress.audits_checked = active.job.finished_upto, -1
+    pause(database, active, "fault", clean(f"Set aside after {describe(error)}"))
 
 
 def _has_news(active: Active) -> bool:

@@ -23,6 +23,8 @@ class Walk:
     purpose: Purpose = "answer"
     gold: str | None = None
     audited: bool = False
+    resumed: bool = False
+    """Whether a batch of its samples was stored before it began."""
     passed: list[Vote] = field(default_factory=list)
     """The votes of the stage that passed the question on."""
     early_vote: str | None = None
@@ -70,12 +72,12 @@ class Watch:
 
     trusted: bool = False
     admitted: int = 0
-    buying: bool = False
-    """Whether any of them cost this job something."""
     questions: int = 0
     cut_off: int = 0
     unreadable: int = 0
     scattered: int = 0
+    failed: int = 0
+    error: str = ""
 
 
 @dataclass(slots=True)

@@ -4,10 +4,11 @@ import threading
 from collections.abc import Callable
 
 import structlog
+from redis import RedisError
 
 from earlyvote.coordinator.memory import Writes
 from earlyvote.coordinator.turn import Site, Turn
-from earlyvote.models.database import describe
+from earlyvote.models.database import describe, is_away
 from earlyvote.models.messages import Pack
 
 log = structlog.get_logger()
@@ -30,7 +31,8 @@ class Coordinator:
                     self._wanted = True
             except Exception as error:
                 # Nothing was committed to Redis, so a later turn finds the same reports.
-                log.warning("turn_failed", cause=describe(error))
+                passing = is_away(error) or isinstance(error, RedisError)
+                (log.warning if passing else log.exception)("turn_failed", cause=describe(error))
                 return
             finally:
                 self._running.release()

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import structlog
 from sqlalchemy import Connection
 
 from earlyvote.coordinator import admission, checks, coverage, recording, window
@@ -18,8 +17,6 @@ from earlyvote.models import jobs, ledger
 from earlyvote.models.catalog import Catalog
 from earlyvote.models.database import Database, is_away
 from earlyvote.models.jobs import Job
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -116,10 +113,7 @@ class Turn:
             except Exception as error:
                 if is_away(error):
                     raise
-                log.exception("job_set_aside", job=active.job.id)
-                recording.pause(
-                    self._site.database, active, "fault", f"Set aside after {type(error).__name__}: {error}"
-                )
+                recording.set_aside(self._site.database, active, error)
                 continue
             if before != (active.progress.cursor, active.progress.depth):
                 moved.add(active.job.number)

@@ -27,6 +27,13 @@ def require_head(connection: Connection) -> None:
 
 def migrate(database: Database) -> None:
     """Several processes may do this at once."""
+    with database.read() as connection:
+        if (revision(connection) or "") < HEAD:
+            _upgrade(database)
+        require_head(connection)
+
+
+def _upgrade(database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 

@@ -144,8 +144,9 @@ def resume(connection: Connection, number: int, controls: Controls) -> bool:
 
 
 def cancel(connection: Connection, number: int) -> bool:
+    wake = WAKE | {"awake": jobs.c.started_at.is_not(None)}
     ended = {"status": "cancelled", "open": False, "pause_kind": None, "pause_cause": None}
-    return change(connection, number, UNFINISHED, **ended, ended_at=time.time(), **WAKE)
+    return change(connection, number, UNFINISHED, **ended, ended_at=time.time(), **wake)
 
 
 def close(connection: Connection, number: int) -> bool:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
+DRAIN_SECONDS = 20
+"""How long calls in flight have to come back once a process has been asked to stop."""
 Purpose = Literal["answer", "audit", "warmup", "probe", "discarded"]
 
 

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Collection
+from itertools import accumulate
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, select
+from sqlalchemy import Connection, Table, bindparam, func, select
 from sqlalchemy.sql.elements import ColumnElement
 
 from earlyvote.models.database import among
@@ -46,6 +47,8 @@ def _in_range(table: Table) -> list[ColumnElement[bool]]:
 
 
 _BETWEEN = _ASKED.where(*_in_range(questions)).order_by(questions.c.position)
+_SIZE = func.length(questions.c.question) + func.coalesce(func.length(questions.c.rest), 0)
+_SIZES = select(_SIZE).where(*_in_range(questions)).order_by(questions.c.position)
 _ANSWERED = select(results.c.position).where(*_in_range(results))
 _AUDITED = select(audits.c.position).where(*_in_range(audits))
 
@@ -57,6 +60,14 @@ def between(connection: Connection, job: int, after: int, last: int) -> dict[int
     """
     found = connection.execute(_BETWEEN, {"job": job, "after": after, "last": last}).all()
     return {position: unpack_row(id, question, rest) for position, id, question, rest in found}
+
+
+def fitting(connection: Connection, job: int, after: int, last: int, characters: int) -> int:
+    """The last position of a page of at least one row, and else no more than this many characters."""
+    if last == after + 1:
+        return last
+    sizes = connection.scalars(_SIZES, {"job": job, "after": after, "last": last}).all()
+    return after + max(1, sum(size <= characters for size in accumulate(sizes)))
 
 
 def at(connection: Connection, job: int, positions: Collection[int]) -> dict[int, Row]:

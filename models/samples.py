@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from earlyvote.models import ledger
 from earlyvote.models.database import among, insert_rows
+from earlyvote.models.jobs import Job
 from earlyvote.models.ledger import Charge
 from earlyvote.models.messages import Vote
 from earlyvote.models.tables import generations, samples
@@ -68,12 +69,21 @@ def votes(connection: Connection, series: Collection[str]) -> dict[str, dict[int
     return found
 
 
+def series_for(connection: Connection, reuse_keys: Collection[str], job: Job) -> dict[str, str]:
+    """The series that this job counts for each reuse key."""
+    return (
+        {key: _series(key, job.number) for key in reuse_keys}
+        if job.fresh
+        else newest_series(connection, reuse_keys)
+    )
+
+
 def newest_series(connection: Connection, reuse_keys: Collection[str]) -> dict[str, str]:
     """The series that each reuse key goes on from."""
     if not reuse_keys:
         return {}
     query = select(generations).where(among(connection, generations.c.reuse_key, reuse_keys))
-    renewed = {key: series_of_generation(key, generation) for key, generation in connection.execute(query)}
+    renewed = {key: _series(key, generation) for key, generation in connection.execute(query)}
     return {key: renewed.get(key, key) for key in reuse_keys}
 
 
@@ -83,5 +93,5 @@ def renew(connection: Connection, reuse_keys: Collection[str], job: int) -> None
     insert_rows(connection, generations, rows, _KEEP_NEWER)
 
 
-def series_of_generation(reuse_key: str, generation: int) -> str:
+def _series(reuse_key: str, generation: int) -> str:
     return blake2b(f"{reuse_key}/{generation}".encode(), digest_size=16).hexdigest()

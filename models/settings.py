@@ -11,7 +11,7 @@ from earlyvote.voting.reading import Kind, Reader
 from earlyvote.voting.rules import MOST_SAMPLES, OPTION_NAMES, Rule, RuleName
 from earlyvote.voting.schemas import as_json_schema, voted_fields
 
-Check = Literal["unreadable", "disagreement", "copies", "cascade"]
+Check = Literal["unreadable", "disagreement", "failures", "copies", "cascade"]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 Count = Annotated[int, Field(ge=1, le=MOST_SAMPLES)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -132,6 +132,10 @@ class Controls(Strict):
         0, ge=0, le=MOST_SAMPLES, description="Samples bought before they are known to be needed."
     )
     ignore: list[Check] = Field([], description="Checks that may not pause the job.")
+
+    @property
+    def covers_all(self) -> bool:
+        return self.cover_all or self.deadline is not None
 
     @model_validator(mode="after")
     def _make_sense(self) -> Self:

@@ -27,9 +27,15 @@ def conclude(
     if poll.fields:
         return _conclude_fields(poll, keys, shown, accepts)
     tally = poll.tallies[0]
-    best = keys.index(tally.leader)
-    votes = _count_spellings(tally.counts, lambda key: shown[keys.index(key)])
-    return Outcome(tally.verdict, shown[best], votes, tally.ratio, None, best)
+
+    def commonest_spelling(vote: Any) -> Any:
+        spellings = [spelling for key, spelling in zip(keys, shown, strict=True) if key == vote]
+        return max(spellings, key=spellings.count)
+
+    votes = _count_spellings(tally.counts, commonest_spelling)
+    answer = commonest_spelling(tally.leader)
+    best = list(zip(keys, shown, strict=True)).index((tally.leader, answer))
+    return Outcome(tally.verdict, answer, votes, tally.ratio, None, best)
 
 
 def _conclude_fields(

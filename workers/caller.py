@@ -16,9 +16,10 @@ from earlyvote.workers.lane import Lane
 from earlyvote.workers.providers.base import Adapted, CallError, Reply, Request, SlowDown
 
 _CHAT_TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 100, 10
-_PROBE_TOKENS = (32, 256)
+_FEWEST_PROBE_TOKENS, _PROBE_TOKENS, _ROOMY_PROBE_TOKENS = 32, 256, 4_096
 _PROBE_WAITS = 25
 BUDGET_RETRY_SECONDS = 0.2
+_HIGHER_BUDGET = "Go on with a higher --budget."
 _arrivals = itertools.count()
 
 
@@ -97,14 +98,13 @@ class Caller:
                 await self.desk.deliveries.add(Delivery(charge._replace(unconfirmed=error.maybe_billed)))
             raise
         self.lane.succeeded(started, reply, ticket)
-        tokens = reply.usage[:3]
-        cost = self.price.cost(*tokens) if self.price else None
-        return reply, Charge(*charge[:5], 1, len(reply.choices), *tokens, cost)
+        cost = self.price.cost(*reply.usage) if self.price else None
+        return reply, charge._replace(calls=1, samples=len(reply.choices), cost=cost, **reply.usage._asdict())
 
-    async def probe(self, question: str, number: int = 0, patient: bool = True) -> Reply:
+    async def probe(self, question: str, number: int = 0, patient: bool = True, roomy: bool = False) -> Reply:
         """A tiny call beside the order. A `patient` one waits for as long as the server asks."""
-        least, most = _PROBE_TOKENS
-        limit = max(least, min(most, self.plan.settings.max_tokens or most))
+        most = _ROOMY_PROBE_TOKENS if roomy else _PROBE_TOKENS
+        limit = max(_FEWEST_PROBE_TOKENS, min(most, self.token_limit or most))
         request = replace(
             self.request([{"role": "user", "content": question}], 1, number), max_tokens=limit, schema=None
         )
@@ -121,7 +121,7 @@ class Caller:
             except NoMoneyYet:
                 # The calls that hold the money may be waiting for this very probe.
                 if (waits := waits + 1) > _PROBE_WAITS:
-                    raise _out_of_money() from None
+                    raise Stop("budget", f"The budget is used up. {_HIGHER_BUDGET}") from None
                 await asyncio.sleep(BUDGET_RETRY_SECONDS)
                 continue
             await self.desk.deliveries.add(Delivery(charge), urgent=True)
@@ -139,13 +139,10 @@ class Caller:
             Wish(call, self.order.job, worker, prompt_cost, sample_cost, request.n)
         )
         if grant == "exhausted":
-            raise _out_of_money()
+            most = f"${prompt_cost + sample_cost:.2g} at its limit of {request.max_tokens:,} tokens"
+            raise Stop(
+                "budget", f"The budget cannot cover the next call, which could cost {most}. {_HIGHER_BUDGET}"
+            )
         if grant == "wait":
             raise NoMoneyYet
         return grant
-
-
-def _out_of_money() -> Stop:
-    return Stop(
-        "budget", "The budget cannot cover another call at its token limit. Go on with a higher --budget."
-    )

@@ -24,8 +24,8 @@ from earlyvote.coordinator.memory import Memory, connect
 from earlyvote.coordinator.turn import Site
 from earlyvote.models.catalog import Catalog
 from earlyvote.models.database import Database, describe
-from earlyvote.models.messages import PACK
-from earlyvote.workers.engine import DRAIN_SECONDS, Engine
+from earlyvote.models.messages import DRAIN_SECONDS, PACK
+from earlyvote.workers.engine import Engine
 
 GRACE_SECONDS = 6
 _THREADS = 3
@@ -43,7 +43,7 @@ async def work(
     # The pool's threads look tasks up in the default app.
     app.set_default()
     site = Site(database, Memory(connect(redis_url), prefix, worker), catalog, GRACE_SECONDS)
-    engine = Engine(site, partial(send_pack, app), partial(_ask_self, app, worker), concurrency)
+    engine = Engine(site, partial(send_pack, app), partial(_ask_self, app, worker), lambda _: concurrency)
     _define_tasks(app, engine)
     listening, loop = threading.Event(), asyncio.get_running_loop()
     threading.Thread(target=_consume, args=(app, worker, listening), name="celery", daemon=True).start()

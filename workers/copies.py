@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 
 from earlyvote.workers.caller import Caller
-from earlyvote.workers.providers.base import CallError
+from earlyvote.workers.providers.base import CallError, Choice
 
 CAUSE = (
     "The samples are copies: asked twice for something random, {model} gave the same text both times. "
@@ -49,7 +49,10 @@ async def _probe(caller: Caller) -> bool | None:
     """None if the probes showed nothing. One call follows the other, so that a cache would hit."""
     for question in _PROBES:
         try:
-            one, other = [(await caller.probe(question, number)).choices[0] for number in range(2)]
+            one, other = await _twice(caller, question, roomy=False)
+            # Hidden reasoning can use up a small limit before any text is written.
+            if not (one.text or one.reasoning) and one == other:
+                one, other = await _twice(caller, question, roomy=True)
         except CallError:
             return None
         if one != other:
@@ -57,3 +60,7 @@ async def _probe(caller: Caller) -> bool | None:
         if not (one.text or one.reasoning):
             return None
     return True
+
+
+async def _twice(caller: Caller, question: str, roomy: bool) -> list[Choice]:
+    return [(await caller.probe(question, number, roomy=roomy)).choices[0] for number in range(2)]

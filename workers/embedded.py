@@ -13,6 +13,7 @@ from earlyvote.models.catalog import Catalog
 from earlyvote.models.database import Database
 from earlyvote.models.jobs import Job
 from earlyvote.workers.engine import Engine
+from earlyvote.workers.sampler import Ceiling
 
 _WATCH_SECONDS = 0.2
 
@@ -21,7 +22,7 @@ class EmbeddedEngine:
     """Make it on the loop that will run it."""
 
     def __init__(
-        self, database: Database, catalog: Catalog, serves: Callable[[Job], bool], concurrency: int | None
+        self, database: Database, catalog: Catalog, serves: Callable[[Job], bool], ceiling: Ceiling
     ) -> None:
         self.memory = Memory(
             FakeRedis(server=FakeServer()), EMBEDDED_PREFIX, f"embedded-{secrets.token_hex(6)}"
@@ -29,7 +30,7 @@ class EmbeddedEngine:
         self._turns = ThreadPoolExecutor(2, "coordinate")
         site = Site(database, self.memory, catalog, grace=0, serves=serves)
         self.engine: Engine = Engine(
-            site, lambda _, pack: self.engine.accept(pack), self.ask_for_turn, concurrency
+            site, lambda _, pack: self.engine.accept(pack), self.ask_for_turn, ceiling
         )
 
     def ask_for_turn(self) -> None:

@@ -13,11 +13,10 @@ from earlyvote.coordinator.memory import LEASE_SECONDS
 from earlyvote.coordinator.task import Coordinator
 from earlyvote.coordinator.turn import Site
 from earlyvote.models.database import describe
-from earlyvote.models.messages import Pack, Report
+from earlyvote.models.messages import DRAIN_SECONDS, Pack, Report
 from earlyvote.workers.desk import Desk
-from earlyvote.workers.sampler import Sampler
+from earlyvote.workers.sampler import Ceiling, Sampler
 
-DRAIN_SECONDS = 20
 _BEAT_SECONDS = 1.0
 _BEATS_A_STOCKTAKE = 3
 _STEADY_SECONDS = 4
@@ -35,13 +34,13 @@ class Engine:
         site: Site,
         send: Callable[[str, Pack], None],
         ask_for_turn: Callable[[], None],
-        concurrency: int | None,
+        ceiling: Ceiling,
     ) -> None:
         self.coordinator = Coordinator(site, send)
         self._site = site
         self._loop = asyncio.get_running_loop()
         self._desk = Desk(site, ask_for_turn)
-        self._sampler = Sampler(self._desk, concurrency)
+        self._sampler = Sampler(self._desk, ceiling)
         self._stopping = asyncio.Event()
         self._drain_until = float("inf")
         self._last_beat = self._steady_since = time.monotonic()

@@ -5,7 +5,9 @@ import time
 from earlyvote.workers.providers.base import CallError, SlowDown
 
 _FAULTS_TO_BE_DOWN = 4
-_LONGEST_BACKOFF = 5.0
+_BACKOFF = (0.25, 5.0)
+_BACKOFF_IF_TOLD = (0.02, 0.25)
+"""A server that keeps saying "retry at once" must not be taken at its word."""
 _PATIENCE = 300.0
 _PATIENCE_IF_NEVER_UP = 20.0
 
@@ -13,8 +15,6 @@ _PATIENCE_IF_NEVER_UP = 20.0
 class Health:
     def __init__(self) -> None:
         self.ever_up = False
-        self.refusals = 0
-        """Questions refused in a row."""
         self.quiet_until = 0.0
         self.notice: str | None = None
         """Why calls are waiting, for whoever follows a job."""
@@ -33,7 +33,6 @@ class Health:
 
     def succeeded(self) -> None:
         self.ever_up = True
-        self.refusals = 0
         self.start_over()
 
     def start_over(self) -> None:
@@ -42,7 +41,8 @@ class Health:
     def slowed(self, error: SlowDown) -> None:
         self._faults = 0
         self._be_quiet(error.wait)
-        self.notice = f"waiting, as the server asks: {error}"
+        asked = f" It asks for {error.wait:,.0f} s." if error.wait and error.wait >= 1 else ""
+        self.notice = f"waiting: {error}{asked}"
 
     def faulted(self, error: CallError) -> None:
         if not self._faults:
@@ -55,6 +55,8 @@ class Health:
     def _be_quiet(self, asked: float | None) -> None:
         now = time.monotonic()
         # The calls that were already in flight say nothing new.
-        if asked is None and now >= self.quiet_until:
-            asked = self._backoff = min(2 * self._backoff or 0.25, _LONGEST_BACKOFF)
+        if now >= self.quiet_until:
+            least, most = _BACKOFF if asked is None else _BACKOFF_IF_TOLD
+            self._backoff = min(max(2 * self._backoff, least), most)
+            self.quiet_until = now + self._backoff
         self.quiet_until = max(self.quiet_until, now + (asked or 0))

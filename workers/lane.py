@@ -14,7 +14,6 @@ from earlyvote.workers.desk import Desk
 from earlyvote.workers.health import Health
 from earlyvote.workers.providers import open_provider
 from earlyvote.workers.providers.base import (
-    BadQuestion,
     CallError,
     CannotContinue,
     PassingFault,
@@ -25,6 +24,9 @@ from earlyvote.workers.providers.base import (
 
 _MOST_A_CLAIM, _MOST_A_PACED_CLAIM = 500, 32
 _LONGEST_NAP = 0.5
+_LONGEST_SHARED_QUIET = 20
+"""Each claim renews it, so that a day's wait does not outlive the worker, and the key, that were told of it.
+"""
 _TRIAL_SECONDS = 1.0
 """A wrong key is refused sooner than this, so the first call goes alone for that long."""
 
@@ -93,8 +95,6 @@ class Lane:
             self.health.slowed(error)
         elif isinstance(error, PassingFault):
             self.health.faulted(error)
-        elif isinstance(error, BadQuestion):
-            self.health.refusals += 1
         elif isinstance(error, CannotContinue):
             self._trusted = False
         self.stir()
@@ -130,11 +130,10 @@ class Lane:
         for ticket in tickets:
             samples = min(ticket.samples, self.provider.max_n)
             ticket.charged = ticket.prompt_tokens + samples * (ticket.token_limit or int(self._usual_output))
+        quiet_for = min(max(0, quiet_until - time.monotonic()), _LONGEST_SHARED_QUIET)
         calls = [(ticket.order, ticket.job, ticket.charged) for ticket in tickets]
         try:
-            wait, verdicts = await self._desk.claim(
-                self.model, max(0, quiet_until - time.monotonic()), owed, calls
-            )
+            wait, verdicts = await self._desk.claim(self.model, quiet_for, owed, calls)
             self._shared_quiet, self._tokens_owed = quiet_until, self._tokens_owed - owed
         except RedisError:
             wait, verdicts = _LONGEST_NAP, []

@@ -17,6 +17,7 @@ from earlyvote.workers.providers.base import (
     Adapted,
     BadQuestion,
     CannotContinue,
+    Forbidden,
     PassingFault,
     SlowDown,
 )
@@ -24,7 +25,6 @@ from earlyvote.workers.sample_rows import sample_rows
 
 MOST_ATTEMPTS = 8
 """A failed call that may have been billed counts twice."""
-_REFUSALS_TO_DOUBT = 10
 _CANARY = "Reply with one random word."
 log = structlog.get_logger()
 
@@ -77,8 +77,11 @@ class Purchase:
                 refusals = await self._count_refusal(refusals, refusal)
             except NoMoneyYet:
                 pause = BUDGET_RETRY_SECONDS
-            except BadQuestion:
-                await self._doubt_refusals()
+            except Forbidden as refusal:
+                if await self._server_answers():
+                    raise BadQuestion(
+                        f"The server takes other calls, but forbids this one: {refusal.said}"
+                    ) from None
                 raise
             except PassingFault as fault:
                 attempts = await self._count_attempt(attempts, fault)
@@ -147,19 +150,6 @@ class Purchase:
         if refusals + 1 >= MOST_ATTEMPTS:
             raise BadQuestion(f"The server takes other calls, but never this one: {refusal}")
         return refusals + 1
-
-    async def _doubt_refusals(self) -> None:
-        """A server that has refused every question may be refusing the settings."""
-        health = self._lane.health
-        if not health.ever_up and health.refusals >= _REFUSALS_TO_DOUBT:
-            try:
-                await self._caller.probe(_CANARY)
-            except BadQuestion as error:
-                raise CannotContinue(
-                    f"{self._lane.model.alias} refuses even a trivial prompt: {error}"
-                ) from None
-            except PassingFault:
-                pass
 
     async def _server_answers(self) -> bool:
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 
 from earlyvote.models.messages import Halt, Order, Pack, Report, WorkerInfo
 from earlyvote.models.plan import plan_for
@@ -13,6 +14,8 @@ from earlyvote.workers.desk import Desk
 from earlyvote.workers.lane import Lane
 from earlyvote.workers.purchase import Purchase
 
+Ceiling = Callable[[str | None], int | None]
+"""The most calls in flight to a model, or to any model, if the user has said."""
 _OTHER_SETTINGS = (
     "The workers disagree on the address, name or params of {model}. "
     "Give them all the same earlyvote.toml and OPENAI_BASE_URL."
@@ -20,8 +23,8 @@ _OTHER_SETTINGS = (
 
 
 class Sampler:
-    def __init__(self, desk: Desk, concurrency: int | None) -> None:
-        self._desk, self._concurrency = desk, concurrency
+    def __init__(self, desk: Desk, ceiling: Ceiling) -> None:
+        self._desk, self._ceiling = desk, ceiling
         self._lanes: dict[str, Lane] = {}
         self._copy_check = CopyCheck()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -57,7 +60,9 @@ class Sampler:
 
     def _lane(self, alias: str) -> Lane:
         if alias not in self._lanes:
-            self._lanes[alias] = Lane(self._desk.site.catalog.resolve(alias), self._desk, self._concurrency)
+            self._lanes[alias] = Lane(
+                self._desk.site.catalog.resolve(alias), self._desk, self._ceiling(alias)
+            )
         return self._lanes[alias]
 
     def tidy(self, stopped: set[int]) -> None:
@@ -78,7 +83,7 @@ class Sampler:
         return WorkerInfo(
             taking_orders=not (self._desk.draining or self._desk.cannot_store),
             offered=self._desk.site.catalog.offered,
-            default_room=Capacity(self._concurrency).limit,
+            default_room=Capacity(self._ceiling(None)).limit,
             rooms={alias: lane.capacity.limit for alias, lane in lanes},
             in_flight={alias: lane.in_flight for alias, lane in lanes},
             notices={alias: lane.health.notice for alias, lane in lanes if lane.health.notice},

@@ -16,11 +16,13 @@ from earlyvote.cli.progress import ProgressView
 from earlyvote.models import jobs, ledger
 from earlyvote.models.database import describe, is_away
 from earlyvote.models.jobs import Conflict, Job
+from earlyvote.models.messages import DRAIN_SECONDS
 
 T = TypeVar("T")
-DRAIN_SECONDS = 20
 _LOOK_SECONDS = 0.1
 _NO_WORKER = "No worker is running, so the job waits. Start one with: earlyvote worker"
+_SLOW_START_SECONDS = 10
+_HOME_IS_TAKEN = "Waiting for a run with other model settings to end. Another EARLYVOTE_HOME need not wait."
 _NO_REDIS = "Redis cannot be reached, so the job waits. Check EARLYVOTE_REDIS_URL."
 
 
@@ -104,6 +106,8 @@ class Follower:
         if not workers and not self._backend.embedded:
             view.say(_NO_REDIS if workers is None else _NO_WORKER)
             return job.status == "paused"
+        if workers is None and job.started_at is None and time.time() > job.created_at + _SLOW_START_SECONDS:
+            view.say(_HOME_IS_TAKEN)
         for info in (workers or {}).values():
             for model in info.notices.keys() & job.plan.settings.models:
                 view.say(f"{model} is {info.notices[model]}")

@@ -7,7 +7,7 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 _KINDS = ["auto", "number", "choice", "boolean", "math", "text", "json"]
-_CHECKS = ["unreadable", "disagreement", "copies", "cascade"]
+_CHECKS = ["unreadable", "disagreement", "failures", "copies", "cascade"]
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:

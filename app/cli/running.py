@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -19,13 +19,14 @@ from earlyvote.files import check_output, is_flat, write_table
 from earlyvote.models import ledger, results
 from earlyvote.models.jobs import Job
 from earlyvote.models.rows import Layout, to_rows
+from earlyvote.models.settings import Check
 from earlyvote.result_rows import ResultRows
 from earlyvote.summary import Summary, summarise
 from earlyvote.voting.errors import InputError
 from earlyvote.words import counted, money, printable
 
 DONE, SOME_FAILED, PAUSED = 0, 1, 3
-_CHECKS = ("unreadable", "disagreement", "copies", "cascade")
+_ROOMY_SAMPLES = 100
 
 
 def run_file(file: str, flags: Mapping[str, Any]) -> int:
@@ -47,7 +48,9 @@ def run_file(file: str, flags: Mapping[str, Any]) -> int:
         return DONE
     if flags["pilot"]:
         rows, population = forecast.pick_pilot(rows, flags["pilot"])
+    backend.check_same_models(wanted.settings.models)
     job, _ = actions.submit(backend, wanted, rows)
+    _warn_of_a_narrow_budget(backend, job)
     with backend.database.read() as connection:
         bought_before = sum(line.samples for line in ledger.spent(connection, job.number))
     began = time.monotonic()
@@ -64,6 +67,19 @@ def run_file(file: str, flags: Mapping[str, Any]) -> int:
     return exit_status(backend, job, flags["max_failed"])
 
 
+def _warn_of_a_narrow_budget(backend: Backend, job: Job) -> None:
+    settings, model = job.plan.settings, backend.catalog.resolve(job.plan.settings.model)
+    price = model.price(settings.service_tier) if job.controls.budget and not settings.max_tokens else None
+    if price and (dearest := price.cost(0, 0, model.token_limit or 0)) * _ROOMY_SAMPLES > (
+        job.controls.budget or 0
+    ):
+        click.echo(
+            f"Each sample reserves {money(dearest)} for the model's maximum of {model.token_limit:,} tokens, "
+            "so this budget allows few calls at once. --max-tokens makes the job faster.",
+            err=True,
+        )
+
+
 def write_results(backend: Backend, job: Job, out: str, flags: Mapping[str, Any]) -> None:
     format = flags["output_format"]
     rows = ResultRows(backend.database, job, explain=flags["explain"], flat=is_flat(out, format))
@@ -77,6 +93,7 @@ def ask_question(question: str, flags: Mapping[str, Any]) -> int:
     wanted = actions.prepare(
         backend, {"audit": 0, **given_values(flags)}, flags["profile"], name="ask", fresh=True
     )
+    backend.check_same_models(wanted.settings.models)
     job, _ = actions.submit(backend, wanted, to_rows([("The question", question)], Layout()))
 
     def show(ended: Job) -> None:
@@ -118,12 +135,12 @@ def _summary(backend: Backend, job: Job) -> Summary:
 
 def exit_status(backend: Backend, job: Job, max_failed: float, resumable: bool = True) -> int:
     if job.status in ("running", "paused") or job.pause_kind == "cascade":
-        way_on = (
-            f" The same command goes on from here, as does: earlyvote resume {job.id}" if resumable else ""
-        )
-        if job.pause_kind in _CHECKS:
+        also = "" if backend.embedded else f", as does: earlyvote resume {job.id}"
+        way_on = f" The same command goes on from here{also or '.'}" if resumable else ""
+        if job.pause_kind in get_args(Check):
             way_on = f" To go on regardless, add --ignore {job.pause_kind}."
-        click.echo(printable(f"\nPaused. {job.pause_cause or 'It was interrupted.'}{way_on}"), err=True)
+        cause = (job.pause_cause or "It was interrupted").rstrip(".")
+        click.echo(printable(f"\nPaused. {cause}.{way_on}"), err=True)
         return PAUSED
     statuses = job.totals.statuses
     failed = statuses.get("failed", 0) + statuses.get("no_answer", 0) + job.total - job.finished

@@ -28,7 +28,8 @@ def serve(host: str, port: int, models: tuple[str, ...], concurrency: int | None
     from earlyvote import logs, readiness
     from earlyvote.api.server import Server, listen, make_app
     from earlyvote.backend import cluster_urls, open_backend
-    from earlyvote.cli.follow import DRAIN_SECONDS, stop_requests
+    from earlyvote.cli.follow import stop_requests
+    from earlyvote.models.messages import DRAIN_SECONDS
     from earlyvote.pages import session
 
     logs.configure("info")

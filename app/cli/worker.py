@@ -59,7 +59,7 @@ def _work_at_home(concurrency: int | None) -> None:
     from earlyvote.backend import DATABASE_URL, REDIS_URL
     from earlyvote.cli.follow import stop_requests
     from earlyvote.home import Home
-    from earlyvote.workers.engine import DRAIN_SECONDS
+    from earlyvote.models.messages import DRAIN_SECONDS
 
     with stop_requests() as stop, Home().attending(None, concurrency) as attendance:
         note = f"Working on this machine's jobs. Set {DATABASE_URL} and {REDIS_URL} to join a cluster."
@@ -84,10 +84,7 @@ def migrate() -> None:
     check_url(DATABASE_URL, url)
     database = Database(url) if url else open_backend().database
     try:
-        with database.read() as connection:
-            if (migrations.revision(connection) or "") < migrations.HEAD:
-                migrations.migrate(database)
-            migrations.require_head(connection)
+        migrations.migrate(database)
     except ProgrammingError as error:
         cure = "earlyvote needs a database of its own, in which its user may create tables."
         raise SchemaError(f"Nothing was changed: {cure} {describe(error)}") from None

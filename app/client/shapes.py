@@ -23,7 +23,7 @@ class Controls(TypedDict, total=False):
     priority: int
     concurrency: int | None
     ahead: int
-    ignore: Sequence[Literal["unreadable", "disagreement", "copies", "cascade"]]
+    ignore: Sequence[Literal["unreadable", "disagreement", "failures", "copies", "cascade"]]
 
 
 class Settings(Controls, total=False):

@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from tests.support.model_server import answer_after_arrow
+from tests.support.model_server import answer_after_arrow, error
 from tests.support.site import numbered
 
 
@@ -80,3 +80,25 @@ def test_a_hopeless_majority_is_noticed_though_the_easy_questions_finish_first(s
     model.script = lambda call: (answer_after_arrow if call.prompt[-1] in "048" else refusing)(call)
     assert site.run(numbered(1_000)).code == 3
     assert len(model.sold) <= 100
+
+
+def test_the_hard_questions_that_an_interruption_leaves_do_not_pause_a_sound_job(site, model):
+    def out_of_credit_for_later_batches(call):
+        return error(402, "No credit") if call.dealt and len(model.sold) >= 90 else sound(call)
+
+    def sound(call):
+        return (refusing if call.prompt[-1] in "137" else answer_after_arrow)(call)
+
+    model.script = out_of_credit_for_later_batches
+    assert "No credit" in site.run(numbered(300), "--concurrency", 200).err
+    model.script = sound
+    assert site.run(numbered(300), "--json").summary["status"] == "done"
+
+
+def test_copies_are_noticed_where_hidden_reasoning_uses_up_a_small_probe(site, model):
+    silent = {"message": {"content": None}, "finish_reason": "length"}
+    model.script = lambda call: (
+        [silent if call.body.get("max_tokens", 9_999) < 1_000 else "Answer: 9"] * call.n
+    )
+    model.script_probes = True
+    assert "copies" in site.run(numbered(1)).err

@@ -104,11 +104,46 @@ def test_a_deadline_gives_every_row_a_sample_before_any_gets_a_second(site, mode
     assert "cut short by the deadline" in ran.out
 
 
-def test_a_distant_deadline_changes_no_result(site):
+def test_a_distant_deadline_changes_no_result_and_adds_one_call_a_row(site, model):
     rows = [
         {"question": f"q{n} => {pattern}"}
         for n, pattern in enumerate(["1", "1,2,1,1,1", "?,1,1,1", "1,2"] * 40)
     ]
     with_deadline = site.run(rows, "--deadline", "8h", "--audit", 0)
     assert [row["samples"] for row in with_deadline.rows] == [3, 5, 4, 20] * 40
+    assert [call.n for call in model.calls if "q0 " in call.prompt] == [1, 2]
     assert with_deadline.rows == site.run(rows, "--audit", 0).rows
+
+
+def test_one_slow_call_does_not_hold_the_other_rows_at_one_sample(site, model):
+    async def one_hangs(call):
+        await asyncio.sleep(600 if "q0 " in call.prompt else 0)
+        return answer_after_arrow(call)
+
+    model.script = one_hangs
+    run = site.start_run(numbered(50), "--deadline", "8h", "--audit", 0)
+    wait_until(lambda: model.samples_sold == 3 * 49)
+    assert run.poll() is None
+
+
+def test_a_paused_job_with_a_deadline_shows_each_rows_leader_so_far(site, model):
+    model.script = lambda call: error(402, "No credit") if call.number >= 30 else answer_after_arrow(call)
+    ran = site.run(numbered(30), "--deadline", "8h")
+    assert ran.code == 3
+    assert [(row["status"], row["answer"]) for row in ran.rows] == [("pending", str(n)) for n in range(30)]
+
+
+def test_stopping_one_of_two_runs_of_a_file_leaves_the_job_going(cluster):
+    runs = [cluster.start_run(cluster.write(f"{name}.txt", "q => 1"), out=f"{name}.jsonl") for name in "ab"]
+    wait_until(lambda: all("No worker" in run.printed() for run in runs))
+    cluster.stop(runs[0])
+    cluster.start_workers(1)
+    assert cluster.finish_run(runs[1]).answers == ["1"]
+
+
+def test_a_run_is_refused_where_this_homes_worker_means_another_model(site, model):
+    site.start_workers(1)
+    assert site.run(numbered(1)).answers == ["0"]
+    site.env["OPENAI_BASE_URL"] = model.url.replace("/v1", "/private/v1")
+    ran = site.run(numbered(1))
+    assert (ran.code, "another model or address" in ran.err) == (2, True)

@@ -118,7 +118,10 @@ def test_odd_text_loses_no_neighbour(cluster, model):
     model.script = odd
     cluster.start_workers(1)
     texts = ["plain", "nul \0", "surrogate \udc00", "big " + "y" * 1_000_000, "100% '; DROP TABLE jobs; --"]
-    rows = [{"id": f"{n}\0", "question": f"{text} => {n}", "note": text} for n, text in enumerate(texts)]
+    rows = [
+        {"id": f"{n}\0", "question": f"{text} => {n}", "note": text, "gold": text[:20]}
+        for n, text in enumerate(texts)
+    ]
     ran = cluster.run(rows)
     assert ran.answers == ["0", "1", "2", "3", "4"]
     assert [(row["id"], row["note"]) for row in ran.rows] == [(row["id"], row["note"]) for row in rows]

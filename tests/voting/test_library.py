@@ -110,3 +110,8 @@ def test_the_library_loads_none_of_the_queue():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "earlyvote.voting.library" in loaded
     assert not loaded & {"celery", "sqlalchemy", "redis", "aiohttp"}
+
+
+def test_the_answer_is_spelled_as_most_of_its_samples_spelled_it():
+    result = Voter(kind="text").vote(lambda question, n: ["LISBON", "Lisbon", "Lisbon"], "Capital?")
+    assert (result.answer, result.votes) == ("Lisbon", {"Lisbon": 3})

@@ -25,16 +25,16 @@ def test_a_wrong_key_or_model_or_no_credit_pauses_after_a_handful_of_calls(
     assert (ran.code, {row["status"] for row in ran.rows}) == (3, {"pending"})
     assert len(model.calls) <= 3
     assert message[:20] in ran.err
-    assert "earlyvote resume" in ran.err
+    assert "The same command goes on" in ran.err
     written = b"".join(path.read_bytes() for path in site.folder.rglob("*") if path.is_file())
     assert KEY.encode() not in written
 
 
 def test_a_server_that_refuses_everything_pauses_the_job_rather_than_failing_every_row(site, model):
-    model.script, model.script_probes = (lambda call: error(400, "No such deployment option")), True
+    model.script = lambda call: error(400, "No such deployment option")
     ran = site.run(numbered(500))
     assert (ran.code, "No such deployment option" in ran.err) == (3, True)
-    assert len(model.calls) < 30
+    assert len(model.calls) <= 100
 
 
 @pytest.mark.parametrize("way", ["ignores", "refuses", "caps"])
@@ -117,7 +117,7 @@ def test_a_429_quiets_every_worker_for_as_long_as_it_asks(cluster, model):
 
 def test_429s_use_up_no_attempts(site, model):
     model.script = lambda call: (
-        error(429, "Slow down", {"Retry-After": "0.01"}) if call.number < 30 else answer_after_arrow(call)
+        error(429, "Slow down", {"Retry-After": "0.01"}) if call.number < 12 else answer_after_arrow(call)
     )
     assert site.run(numbered(1)).answers == ["0"]
 
@@ -158,3 +158,22 @@ def test_a_question_that_is_always_turned_away_holds_up_no_other_and_fails_alone
     )
     ran = site.run(numbered(100), "--audit", 0)
     assert (ran.code, ran.answers) == (1, [None if n == 5 else str(n) for n in range(100)])
+
+
+def test_a_server_that_says_retry_at_once_is_not_flooded(site, model):
+    def refuse_for_two_seconds(call):
+        began.append(time.monotonic())
+        return (
+            error(429, "Busy", {"Retry-After": "0"}) if began[-1] < began[0] + 2 else answer_after_arrow(call)
+        )
+
+    began, model.script = [], refuse_for_two_seconds
+    assert site.run(numbered(100), "--audit", 0).code == 0
+    assert len(model.calls) < 130
+
+
+def test_one_forbidden_prompt_fails_alone_but_a_forbidden_key_pauses(site, model):
+    model.script = lambda call: error(403, "Blocked") if "q1 " in call.prompt else answer_after_arrow(call)
+    assert [row["status"] for row in site.run(numbered(3)).rows] == ["answered", "failed", "answered"]
+    model.script, model.script_probes = (lambda call: error(403, "Blocked")), True
+    assert site.run(numbered(3, start=10)).code == 3

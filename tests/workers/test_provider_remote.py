@@ -11,6 +11,7 @@ from earlyvote.workers.providers.base import (
     Adapted,
     BadQuestion,
     CannotContinue,
+    Forbidden,
     PassingFault,
     Request,
     SlowDown,
@@ -174,12 +175,12 @@ def test_invalid_utf8_does_not_lose_a_sample(server):
 @pytest.mark.parametrize(
     ("usage", "expected"),
     [
-        (None, (2, 0, 3, True)),
-        ({"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": None}, (9, 0, 2, False)),
-        ({"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 30}, (9, 0, 21, False)),
+        (None, (2, 0, 3)),
+        ({"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": None}, (9, 0, 2)),
+        ({"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 30}, (9, 0, 21)),
         (
             {"prompt_tokens": 9, "total_tokens": 11, "prompt_tokens_details": {"cached_tokens": 4}},
-            (9, 4, 2, False),
+            (9, 4, 2),
         ),
     ],
 )
@@ -197,7 +198,8 @@ def test_usage_is_billed_in_full_or_estimated(server, usage, expected):
         (error(429, "Pay", type="insufficient_quota"), CannotContinue),
         (error(429, "Pay", code="insufficient_quota"), CannotContinue),
         (error(400, "Pay", code="enforced_spend_limit_reached"), CannotContinue),
-        *[(error(status, "No"), CannotContinue) for status in (401, 402, 403, 404)],
+        *[(error(status, "No"), CannotContinue) for status in (401, 402, 404)],
+        (error(403, "No"), Forbidden),
         (web.json_response([{"error": {"message": "API key not valid"}}], status=400), CannotContinue),
         (error(307, "Moved", {"Location": "/v2/chat/completions"}), CannotContinue),
         (error(403, "Your input was flagged by moderation"), BadQuestion),

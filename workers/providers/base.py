@@ -58,7 +58,6 @@ class Usage(NamedTuple):
     input_tokens: int
     cached_tokens: int
     output_tokens: int
-    estimated: bool
 
 
 class Reply(NamedTuple):
@@ -103,6 +102,14 @@ class SlowDown(CallError):
 
 class CannotContinue(CallError):
     """No call will pass until a person changes something."""
+
+
+class Forbidden(CannotContinue):
+    """A 403: the key, unless a firewall or a moderator dislikes this one prompt."""
+
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(message)
+        self.said = said
 
 
 class BadQuestion(CallError):

@@ -8,7 +8,14 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from earlyvote.workers.providers.base import BadQuestion, CallError, CannotContinue, PassingFault, SlowDown
+from earlyvote.workers.providers.base import (
+    BadQuestion,
+    CallError,
+    CannotContinue,
+    Forbidden,
+    PassingFault,
+    SlowDown,
+)
 
 LONGEST_MESSAGE = 4000
 _LONGEST_WAIT = 86_400.0
@@ -84,7 +91,8 @@ def classify(complaint: Complaint, said: str, key_advice: str) -> CallError:
             vague=status == 503 and complaint.wait is None,
         )
     if status in (401, 403) or (unclear and complaint.says(_WRONG_KEY)):
-        return CannotContinue(f"The server refused the API key ({said}). {key_advice}")
+        message = f"The server refused the API key ({said}). {key_advice}"
+        return Forbidden(message, said) if status == 403 else CannotContinue(message)
     if status in (404, 405, 410) or (unclear and complaint.says(_WRONG_MODEL)):
         return CannotContinue(
             f"The server does not know this model ({said}). Check the model's name, and that base_url "

@@ -154,7 +154,7 @@ class LocalModel:
             cut = min((written.index(stop) for stop in stops if stop in written), default=None)
             reasoning, text = split_thinking(written[:cut])
             choices.append(Choice(text, reasoning, "stop" if end < len(row) or cut is not None else "length"))
-        return Reply(choices, Usage(len(prompt.tokens), 0, output_tokens, estimated=False))
+        return Reply(choices, Usage(len(prompt.tokens), 0, output_tokens))
 
 
 def _fit_together(prompts: list[_Prompt]) -> bool:

@@ -58,12 +58,11 @@ def _usage(usage: object, messages: list[dict[str, str]], choices: list[Choice])
         usage, "prompt_cache_hit_tokens"
     )
     if prompt and output:
-        return Usage(prompt, min(cached, prompt), output, estimated=False)
+        return Usage(prompt, min(cached, prompt), output)
     return Usage(
         prompt or sum(_estimate(message["content"]) for message in messages),
         min(cached, prompt),
         output or sum(_estimate(choice.reasoning + choice.text) for choice in choices),
-        estimated=True,
     )
 
 
