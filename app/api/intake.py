@@ -6,16 +6,14 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
 
-from sqlalchemy import select
-
 from earlyvote import actions
 from earlyvote.api import safety
 from earlyvote.api.bodies import Options
 from earlyvote.api.routing import Service
 from earlyvote.backend import Backend
 from earlyvote.models import jobs, tables
-from earlyvote.models.database import among
 from earlyvote.models.jobs import Conflict, Job
+from earlyvote.models.question_ids import with_ids
 from earlyvote.models.questions import pack_row
 from earlyvote.models.rows import Layout, Row, to_rows
 from earlyvote.models.settings import Settings
@@ -97,12 +95,11 @@ def append_once(backend: Backend, job: Job, questions: Sequence[Any], offset: in
     try:
         return actions.append(backend, job, rows)
     except Conflict:
-        sent, stored = set(map(pack_row, rows)), tables.questions.c
+        sent = set(map(pack_row, rows))
         with backend.database.read() as connection:
-            these = among(connection, stored.id, [row[0] for row in sent])
-            query = select(stored.id, stored.question, stored.rest).where(stored.job == job.number, these)
-            if sent != set(map(tuple, connection.execute(query))):
-                raise
+            stored = with_ids(connection, job.number, [row[0] for row in sent])
+        if sent != {(each.id, each.question, each.rest) for each in stored.values()}:
+            raise
     return reread(backend, job)
 
 
