@@ -18,7 +18,7 @@ def is_shallow(active: Active) -> bool:
 
 
 def next_depth(active: Active) -> int:
-    """Each pass bills the prompt again, so they end as soon as even `n_max` samples a row would be in time."""
+    """Each pass bills the prompt again, so passes end once even `n_max` samples a row would be in time."""
     job, now = active.job, time.time()
     at_most = (now - (job.started_at or now)) * active.plan.settings.n_max
     if not active.progress.depth and not job.controls.budget and now + at_most < (job.controls.deadline or 0):

@@ -42,4 +42,4 @@ def test_audits_stay_inside_the_budget_and_the_unfinished_are_shown(cli):
     audits = summary["audits"]
     assert summary["statuses"] == {"answered": 10} and summary["spend"] <= 0.006
     assert audits["unfinished"] > 0 and audits["audited"] + audits["unfinished"] == 10
-    assert "unfinished" in cli("review", "report").out
+    assert "Unfinished" in cli("review", "report").out
