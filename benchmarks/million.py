@@ -31,13 +31,14 @@ def write_questions(path, rows):
 
 
 def measured(site, *arguments):
-    """What the command printed, and its figures."""
+    """What the command printed, and its figures. The CPU time includes that of Postgres."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    with rig.stopwatch() as seconds:
+    server = [site.postgres.pid] if hasattr(site, "postgres") else []
+    with rig.cpu_of(postgres=server) as used, rig.stopwatch() as seconds:
         process = site.start(*arguments)
         with rig.peak_megabytes(process.pid) as peak:
             printed = rig.succeed(site, process).out
-    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before + used["postgres"]
     miss = "" if seconds[0] < MOST_SECONDS and peak[0] < MOST_MEGABYTES else " (a miss)"
     return printed.strip(), f"{seconds[0]:.0f} s ({cpu:.0f} s CPU), {peak[0]} MB{miss}"
 

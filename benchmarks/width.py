@@ -3,7 +3,8 @@
 python -m benchmarks.width [--rows N] [--states ...]
 
 A cell is the CPU µs an item at the larger size, in all processes but the model's, and its ratio to the
-same at the usual size. Fixed costs make a ratio under 1, and quadratic work one near 10.
+same at the usual size. Fixed costs make a ratio under 1, and quadratic work one near 10. A step on a
+part of the rows, or on longer texts, is divided by the same size, so only its ratio means something.
 """
 
 import argparse
@@ -85,7 +86,7 @@ def table(measures, usual):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=1_000, help="the usual size")
-    parser.add_argument("--states", nargs="*", choices=STATES, default=STATES)
+    parser.add_argument("--states", nargs="+", choices=STATES, default=STATES)
     options = parser.parse_args()
     seconds_of(library_steps(10))  # Imports are paid for here.
     steep = table({"no database": lambda size: seconds_of(library_steps(size))}, options.rows)
