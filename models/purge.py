@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, exists, select
 
 from earlyvote.models import jobs
 from earlyvote.models import tables as t
@@ -25,7 +25,9 @@ def purge(database: Database, before: float) -> Purged:
     while True:
         with database.write() as connection:
             if not (numbers := connection.scalars(old.where(t.jobs.c.number > last)).all()):
-                return Purged(deleted, _purge_samples(connection, before))
+                samples = _purge_samples(connection, before)
+                _purge_generations(connection)
+                return Purged(deleted, samples)
             last = numbers[-1]
             for table in _OF_A_JOB:
                 connection.execute(delete(table).where(among(connection, table.c.job, numbers)))
@@ -45,3 +47,10 @@ def _purge_samples(connection: Connection, before: float) -> int:
         *(select(column).where(column.is_not(None)) for column in counted),
     )
     return connection.execute(delete(t.samples).where(t.samples.c.series.in_(unused))).rowcount
+
+
+def _purge_generations(connection: Connection) -> None:
+    """One with no sample stays while the prompt's first series has some, which would otherwise be reused."""
+    newest, first = t.generations.c.series, t.generations.c.reuse_key
+    unsampled = (~exists().where(t.samples.c.series == series) for series in (newest, first))
+    connection.execute(delete(t.generations).where(*unsampled))

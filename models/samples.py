@@ -18,7 +18,7 @@ from earlyvote.models.tables import generations, samples
 
 _VOTE_COLUMNS = [samples.c[name] for name in Vote._fields]
 _KEEP_NEWER = (
-    "(reuse_key) DO UPDATE SET generation = excluded.generation "
+    "(reuse_key) DO UPDATE SET generation = excluded.generation, series = excluded.series "
     "WHERE generations.generation < excluded.generation"
 )
 _vote_of = itemgetter(*Vote._fields)
@@ -82,14 +82,16 @@ def newest_series(connection: Connection, reuse_keys: Collection[str]) -> dict[s
     """The series that each reuse key goes on from."""
     if not reuse_keys:
         return {}
-    query = select(generations).where(among(connection, generations.c.reuse_key, reuse_keys))
-    renewed = {key: _series(key, generation) for key, generation in connection.execute(query)}
-    return {key: renewed.get(key, key) for key in reuse_keys}
+    wanted = among(connection, generations.c.reuse_key, reuse_keys)
+    renewed = connection.execute(select(generations.c.reuse_key, generations.c.series).where(wanted))
+    return {key: key for key in reuse_keys} | {row.reuse_key: row.series for row in renewed}
 
 
 def renew(connection: Connection, reuse_keys: Collection[str], job: int) -> None:
     """Have later jobs go on from the series that this job bought afresh."""
-    rows = [{"reuse_key": key, "generation": job} for key in sorted(set(reuse_keys))]
+    rows = [
+        {"reuse_key": key, "generation": job, "series": _series(key, job)} for key in sorted(set(reuse_keys))
+    ]
     insert_rows(connection, generations, rows, _KEEP_NEWER)
 
 

@@ -115,7 +115,11 @@ questions = Table(
 
 # The newest generation of each prompt that was ever bought afresh: the number of the job that began it.
 generations = Table(
-    "generations", metadata, Column("reuse_key", Key, primary_key=True), _required("generation", BigInteger)
+    "generations",
+    metadata,
+    Column("reuse_key", Key, primary_key=True),
+    _required("generation", BigInteger),
+    _required("series", Key),
 )
 
 # The first insert wins a slot.

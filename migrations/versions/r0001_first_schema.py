@@ -58,6 +58,7 @@ def upgrade() -> None:
         "generations",
         sa.Column("reuse_key", KEY, nullable=False),
         sa.Column("generation", sa.BigInteger(), nullable=False),
+        sa.Column("series", KEY, nullable=False),
         sa.PrimaryKeyConstraint("reuse_key"),
     )
     op.create_table("installation", sa.Column("id", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("id"))

@@ -45,6 +45,19 @@ def test_pause_resume_cancel_and_purge(cluster, model):
     assert cluster.sql("SELECT count(*) FROM questions") == [(2,)]
 
 
+def test_purge_forgets_a_fresh_start_once_its_prompt_has_no_samples(cluster, model):
+    cluster.start_workers()
+    cluster.run([{"question": "superseded => 1,1,1,2,2,2"}], "--audit", 0)
+    cluster.run([{"question": "superseded => 1,1,1,2,2,2"}, *numbered(2)], "--audit", 0, "--fresh")
+    cluster.sql("UPDATE jobs SET ended_at = ended_at - 90000 WHERE fresh")
+    cluster.sql("UPDATE samples SET bought_at = bought_at - 90000")
+    cluster.run(numbered(1), "--audit", 0)
+    assert cluster.cli("purge", "--older-than", "1d").out == "Deleted 1 job and 6 samples.\n"
+    assert cluster.sql("SELECT count(*) FROM generations") == [(2,)]
+    cluster.run([{"question": "superseded => 1,1,1,2,2,2"}, *numbered(1)], "--audit", 0)
+    assert (model.samples_sold, model.calls[-1].prompt.endswith("2,2,2")) == (15, True)
+
+
 def test_a_small_job_is_not_stuck_behind_a_large_one_or_another_models_trouble(cluster, model):
     model.delay = 0.05
     model.script = lambda call: (
