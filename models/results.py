@@ -121,13 +121,20 @@ def between(connection: Connection, job: int, after: int, last: int, explain: bo
 
 
 def since(connection: Connection, job: int, after: int, limit: int, explain: bool) -> dict[int, Shown]:
-    """In order, those whose `sequence` is above `after`. One that finishes later never gets a lower one."""
-    query = (
-        _shown(job, explain)
-        .where(IN_FINISHING_ORDER, results.c.sequence > after)
-        .order_by(results.c.sequence)
-    )
-    return {row[0]: Shown._make(row) for row in connection.execute(query.limit(limit)).all()}
+    """In order, those whose `sequence` is above `after`. One that finishes later never gets a lower one.
+
+    Without an upper bound and statistics, Postgres sorts the whole rest of the job for each page.
+    Sequences have gaps, so the bound widens until the page is full.
+    """
+    sequence, newest = results.c.sequence, jobs.get(connection, job).last_sequence
+    query = _shown(job, explain).where(IN_FINISHING_ORDER, sequence > after).order_by(sequence).limit(limit)
+    span = limit
+    while True:
+        last = min(after + span, newest)
+        found = connection.execute(query.where(sequence <= last)).all()
+        if len(found) == limit or last == newest:
+            return {row[0]: Shown._make(row) for row in found}
+        span *= 4
 
 
 def has_feedback(connection: Connection, job: int) -> bool:

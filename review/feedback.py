@@ -12,6 +12,7 @@ from earlyvote.models import audits, jobs
 from earlyvote.models import tables as t
 from earlyvote.models.database import Database, among, insert_rows
 from earlyvote.models.jobs import Job
+from earlyvote.models.question_ids import with_ids
 from earlyvote.models.questions import unpack_row
 from earlyvote.models.results import verdicts as latest_verdicts
 from earlyvote.voting.errors import InputError
@@ -72,19 +73,17 @@ def judge(connection: Connection, job: Job, verdicts: Sequence[Verdict]) -> list
     for start in range(0, len(verdicts), _CHUNK):
         chunk = verdicts[start : start + _CHUNK]
         ids = [clean(str(verdict.id)) for verdict in chunk]
-        asked = select(t.questions.c.id, t.questions.c.position, t.questions.c.rest)
-        asked = asked.where(t.questions.c.job == job.number, among(connection, t.questions.c.id, ids))
-        questions = {key: (position, rest) for key, position, rest in connection.execute(asked)}
+        questions = with_ids(connection, job.number, ids)
         answered = select(*t.results.c["position", "answer", "vote", "samples", "vote_ratio"]).where(
             t.results.c.job == job.number,
-            among(connection, t.results.c.position, [position for position, _ in questions.values()]),
+            among(connection, t.results.c.position, [each.position for each in questions.values()]),
             t.results.c.status != "failed",
         )
         results = {result.position: result for result in connection.execute(answered)}
         for key, verdict in zip(ids, chunk, strict=True):
             if key not in questions:
                 raise InputError(f"Job {job.id} has no question {key[:80]!r}. No feedback was stored.")
-            position, rest = questions[key]
+            position, _, _, rest = questions[key]
             if position not in results:
                 raise InputError(f"Question {key[:80]!r} has no result to judge. No feedback was stored.")
             judged.append(_judged(job, verdict, results[position], rest))
