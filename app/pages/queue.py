@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
-from earlyvote.cli.review_sheet import COLUMNS
 from earlyvote.pages.responses import Format, download, redirect, render, url
 from earlyvote.pages.routing import TheBackend, find_job, router
 from earlyvote.review import queue
+from earlyvote.review.sheet import COLUMNS, sheet_rows
 from earlyvote.voting.suspicion import REASONS
 
 routes = router()
@@ -41,12 +41,7 @@ def show_queue(
         page = queue.page(connection, place.wanted, place.after)
         count = queue.count(connection, place.wanted)
     if format:
-        rows = (
-            item.model_dump()
-            | {"row": item.position, "reasons": "; ".join(why.words for why in item.reasons)}
-            for item in queue.every_item(backend.database, place.wanted)
-        )
-        return download("review", COLUMNS, rows, format)
+        return download("review", COLUMNS, sheet_rows(backend.database, place.wanted), format)
     reasons = [(code, words) for code, (_, words) in REASONS.items()]
     return render(request, "queue", page=page, count=count, place=place, reasons=reasons)
 
