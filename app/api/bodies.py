@@ -12,6 +12,7 @@ from earlyvote.models.settings import Controls, Name, Settings
 
 MAX_REQUEST_ROWS = 100_000
 MAX_WAIT_SECONDS = 300
+_YEAR_10000 = 253_402_300_800
 
 
 def _unix_seconds(deadline: float | str) -> float:
@@ -22,6 +23,8 @@ def _unix_seconds(deadline: float | str) -> float:
         deadline = moment.timestamp()
     if deadline <= time.time():
         raise ValueError("it has already passed. Give an ISO time or Unix seconds, not a duration")
+    if deadline >= _YEAR_10000:
+        raise ValueError("it is thousands of years away. Give Unix seconds, not milliseconds")
     return deadline
 
 

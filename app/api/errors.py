@@ -18,6 +18,7 @@ log = structlog.get_logger()
 NO_RETRY = {"x-should-retry": "false"}
 """Keeps the openai client from sending the request again by itself."""
 _MOST_FAULTS = 5
+_NO_ROUTE = "There is no such route: /docs lists them. Of OpenAI's, use /v1/chat/completions or /v1/models."
 _CODES = {
     401: "invalid_api_key",
     403: "forbidden",
@@ -67,6 +68,8 @@ def as_refusal(error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
+        case HTTPException(status_code=404):
+            return Refusal(404, _NO_ROUTE)
         case HTTPException():
             return Refusal(error.status_code, error.detail, headers=error.headers)
         case RequestValidationError():

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from hashlib import blake2b
 from typing import Any
 
 from earlyvote import actions
@@ -11,7 +10,7 @@ from earlyvote.api import safety
 from earlyvote.api.bodies import Options
 from earlyvote.api.routing import Service
 from earlyvote.backend import Backend
-from earlyvote.models import jobs, tables
+from earlyvote.models import jobs
 from earlyvote.models.jobs import Conflict, Job
 from earlyvote.models.question_ids import with_ids
 from earlyvote.models.questions import pack_row
@@ -26,11 +25,21 @@ _TURNS = [threading.Lock() for _ in range(64)]
 _MOST_TRIES = 50
 
 
+class _Keyed(Submission):
+    """An Idempotency-Key stands for the whole request, and not only for its rows and settings."""
+
+    @property
+    def identity(self) -> str:
+        return repr((super().identity, self.controls.model_dump_json(), self.open, self.name))
+
+
 def prepare(
     service: Service, caller: Token, options: Options, beneath: Mapping[str, Any] = {}, **job: Any
 ) -> Submission:
     """The options go on top of the values `beneath`, which are the producer's too."""
     values = {**beneath, **options.given()}
+    if "params" in beneath:
+        values["params"] = beneath["params"] | values["params"]
     for field in ("model", "first"):
         if values.get(field) is not None:
             service.check_offered(values[field], field)
@@ -53,27 +62,13 @@ def rows_of(questions: Sequence[Any], settings: Settings, offset: int = 0) -> It
 
 def submit(backend: Backend, wanted: Submission, rows: Iterable[Row], key: str | None) -> Job:
     if key:
-        wanted = replace(wanted, idempotency_key=_stored_key(backend, wanted, key))
+        wanted = replace(_Keyed(**vars(wanted)), idempotency_key=key)
     return actions.submit(backend, wanted, rows)[0]
 
 
 def submit_alone(backend: Backend, wanted: Submission, question: Any, key: str | None = None) -> Job:
     # A cascade's warm-up would audit every other such job, and one audit can never pause anything.
     return submit(backend, replace(wanted, certified=True), rows_of([question], wanted.settings), key)
-
-
-def _stored_key(backend: Backend, wanted: Submission, key: str) -> str:
-    """A job's fingerprint covers its rows and settings, so the rest of the request is kept with the key."""
-    rest = repr((wanted.controls.model_dump_json(), wanted.open, wanted.name))
-    prefix, suffix = (blake2b(text.encode(), digest_size=16).hexdigest() for text in (key, rest))
-    stored = tables.jobs.c.idempotency_key
-    with backend.database.read() as connection:
-        earlier = jobs.where(
-            connection, tables.jobs.c.owner == wanted.owner, stored > prefix, stored < f"{prefix}~"
-        )
-    if earlier and earlier[0].idempotency_key != prefix + suffix:
-        raise Conflict("That Idempotency-Key was used for a request with other settings.")
-    return prefix + suffix
 
 
 def append(backend: Backend, job: Job, questions: Sequence[Any]) -> Job:

@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Request, Response
@@ -20,6 +22,8 @@ from earlyvote.models.rows import MAX_NESTING
 from earlyvote.models.tokens import Token
 from earlyvote.voting.text import clean
 
+_MOST_VALUES = 2_000_000
+_TEXT_OR_MARK = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([,\[{])')
 _TOO_DEEP = f"The JSON is nested more than {MAX_NESTING} levels deep."
 
 
@@ -48,16 +52,31 @@ class Service:
         )
 
 
-def read_json(text: bytes | str) -> Any:
+def read_json(source: bytes | str, what: str = "The body") -> Any:
     """Rows are left as they came, since `to_rows` checks them and their ids must come back unchanged."""
     try:
+        text = source if isinstance(source, str) else source.decode("utf-8-sig")
+        _check_values(text)
         body = json.loads(text)
     except RecursionError:
         raise Refusal(400, _TOO_DEEP) from None
     except ValueError as error:
-        raise Refusal(400, f"The body is not valid JSON: {error}.") from None
+        raise Refusal(400, f"{what} is not valid JSON: {error}.") from None
     rows = {"questions": body.pop("questions")} if isinstance(body, dict) and "questions" in body else None
     return storable(body) | rows if rows else storable(body)
+
+
+def _check_values(text: str) -> None:
+    """Before parsing, which takes fifty times the memory of a text such as [{},{},...]."""
+    if sum(map(text.count, ",[{")) <= _MOST_VALUES:
+        return
+    # A value has at most two strings, its key and itself, so a text with more is left to fail in parsing.
+    found = islice(_TEXT_OR_MARK.finditer(text), 3 * (_MOST_VALUES + 1))
+    marks = (match for match in found if match.lastindex)
+    if next(islice(marks, _MOST_VALUES, None), None):
+        raise Refusal(
+            413, f"The JSON has over {_MOST_VALUES:,} values. Send it in parts to an open job, or as a file."
+        )
 
 
 def storable(value: Any, depth: int = 0) -> Any:

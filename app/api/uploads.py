@@ -65,7 +65,7 @@ def upload_job(
 
 
 def _submit(service: Service, caller: Token, form: Upload, path: Path, name: str, key: str | None) -> Job:
-    if not isinstance(settings := read_json(form.settings), dict):
+    if not isinstance(settings := read_json(form.settings, "settings"), dict):
         raise InputError('settings must be a JSON object, such as {"kind": "number"}.')
     options = validated(
         JobOptions, settings | form.model_dump(include={"model", "profile"}, exclude_none=True)

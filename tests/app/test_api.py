@@ -104,6 +104,15 @@ def test_a_retried_key_gives_the_same_job_and_another_body_conflicts(http):
     assert len(http.get("/v1/jobs").json()["jobs"]) == 1
 
 
+def test_of_differing_requests_that_race_with_one_key_only_one_makes_a_job(http):
+    def send(priority):
+        body = {"model": "m", "questions": ["a"], "priority": priority}
+        return http.post("/v1/jobs", json=body, headers={"Idempotency-Key": "k"}).status_code
+
+    with ThreadPoolExecutor(12) as pool:
+        assert sorted(pool.map(send, range(12))) == [200] + [409] * 11
+
+
 def test_concurrent_appends_number_their_rows_apart(http):
     job = create(http, open=True)
     with ThreadPoolExecutor(8) as pool:
@@ -275,6 +284,7 @@ def nested(levels):
         ({"model": None}, "model"),
         ({"profile": "none"}, "no profile"),
         ({"deadline": 3600}, "passed"),
+        ({"deadline": 4_000_000_000_000}, "milliseconds"),
         ({"deadline": "2099-01-31T07:00"}, "zone"),
         ({"schema": {"type": 5}}, "schema"),
     ],
@@ -290,6 +300,20 @@ def test_bad_input_is_refused_with_its_cause_and_leaves_no_job(http, fields, cau
 def test_a_body_that_is_no_json_object_is_refused(http, body):
     refused = http.post("/v1/jobs", content=body, headers={"Content-Type": "application/json"})
     assert (refused.status_code, "JSON" in refused.json()["error"]["message"]) == (400, True)
+
+
+def test_too_many_values_are_refused_but_marks_within_text_are_none(http):
+    def send(cell):
+        body = f'{{"leed": 2, "questions": [{{"question": "a\\"", "x": {cell}}}]}}'
+        return http.post("/v1/jobs", content=body, headers={"Content-Type": "application/json"})
+
+    many = f"[{'{},' * 1_000_000}0]"
+    assert "2,000,000 values" in send(many).json()["error"]["message"]
+    assert "no field 'leed'" in send(json.dumps(many)).json()["error"]["message"]
+
+
+def test_an_uploads_broken_settings_are_named(http):
+    assert "settings is not valid JSON" in upload(http, "a.txt", "a", settings="{").text
 
 
 def test_a_retry_finds_its_job_after_the_profile_has_gained_a_version(server, http):

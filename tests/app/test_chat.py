@@ -95,6 +95,17 @@ def test_messages_and_sampling_parameters_are_sent_as_they_are(server, client):
     assert (sent["max_tokens"], sent["top_p"], sent.keys() & harmless) == (77, 0.5, {"n"})
 
 
+def test_params_under_earlyvote_add_to_the_requests_own(server, client):
+    chat(client, "both => 3", vote={"params": {"top_k": 5}}, top_p=0.5)
+    sent = next(call.body for call in server.model.calls if call.prompt == "both => 3")
+    assert (sent["top_k"], sent["top_p"]) == (5, 0.5)
+
+
+def test_another_of_openais_routes_points_to_the_chat_endpoint(client):
+    with pytest.raises(openai.NotFoundError, match="/v1/chat/completions"):
+        client.responses.create(model="m", input="a")
+
+
 def test_a_caller_that_sets_temperature_0_still_gets_a_vote(server, client):
     chat(client, "greedy => 1", temperature=0), chat(client, "warm => 1", temperature=0.2)
     sent = {call.prompt: call.body["temperature"] for call in server.model.calls}
