@@ -17,15 +17,14 @@ _AHEAD_OF_WARM_UP = 200
 """A cascade that nobody has certified gets no further than this past its first unfinished warm-up audit."""
 
 
+def has_room(active: Active, window: int) -> bool:
+    return window - active.progress.live >= max(1, min(_WORTH_A_QUERY, window // 4))
+
+
 def next_questions(connection: Connection, active: Active, window: int) -> list[Walk]:
     job, progress = active.job, active.progress
     room = window - progress.live
-    if (
-        job.status != "running"
-        or job.finished >= job.total
-        or room < min(_WORTH_A_QUERY, window // 4)
-        or room < 1
-    ):
+    if job.status != "running" or job.finished >= job.total or not has_room(active, window):
         return []
     _begin_pass(active, window)
     last = _last_allowed(connection, active)

@@ -47,16 +47,18 @@ class Snapshot(NamedTuple):
 
 
 class Writes:
-    """What a turn will change, as words for `commit.lua`."""
+    """What a turn will change, as lines for `commit.lua`: one long argument costs less than thousands."""
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self.words: list[Any] = []
+        self.lines: list[bytes] = []
 
     def add(self, command: str, key: str, values: Sequence[Any]) -> None:
         for start in range(0, len(values), _WORDS_A_WRITE):
-            part = values[start : start + _WORDS_A_WRITE]
-            self.words += [len(part) + 2, command, self._prefix + key, *part]
+            words = [command, self._prefix + key, *values[start : start + _WORDS_A_WRITE]]
+            self.lines.append(
+                b"\t".join([word if type(word) is bytes else str(word).encode() for word in words])
+            )
 
 
 def connect(url: str) -> Redis:
@@ -123,9 +125,9 @@ class Memory:
         spacing = [
             60 / limit if limit else 0 for limit in (model.requests_per_minute, model.tokens_per_minute)
         ]
-        words = [word for call in calls for word in call]
+        listed = " ".join([f"{order},{job},{tokens}" for order, job, tokens in calls])
         shared_limit = f"{model.address} {model.name}"
-        wait, verdicts = self._run("claim", epoch, shared_limit, *spacing, quiet_for, tokens_owed, *words)
+        wait, verdicts = self._run("claim", epoch, shared_limit, *spacing, quiet_for, tokens_owed, listed)
         return float(wait), verdicts
 
     def begin(self, sweep: bool) -> Snapshot | None:
@@ -163,5 +165,5 @@ class Memory:
 
     def commit(self, token: str, writes: Writes) -> bool | None:
         """Whether more is waiting, or None if the turn had been lost and nothing was written."""
-        more = self._run("commit", token, *writes.words)
+        more = self._run("commit", token, *writes.lines)
         return None if more is None else bool(more)

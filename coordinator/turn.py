@@ -50,11 +50,9 @@ class Turn:
             moved = self._admit(connection)
             self._check()
         asleep = recording.record(self._site.database, list(self._jobs.values()))
-        for number, active in self._jobs.items():
-            stirred = number in moved or active.finished or active.audit_ends
-            self.left_work |= (
-                bool(stirred) and number not in asleep and self._has_room_to_go_on(active, moved)
-            )
+        self.left_work = any(
+            _can_go_on(active, moved.get(n)) for n, active in self._jobs.items() if n not in asleep
+        )
         return self._writes(asleep)
 
     def _activate(self, job: Job) -> None:
@@ -93,14 +91,14 @@ class Turn:
             if pause := checks.false_confidence(active):
                 recording.pause(self._site.database, active, *pause)
 
-    def _admit(self, connection: Connection) -> set[int]:
-        """Returns the jobs whose cursor moved."""
+    def _admit(self, connection: Connection) -> dict[int, int]:
+        """Returns the window of each job whose cursor moved."""
         buying = [active for active in self._jobs.values() if active.may_buy]
         rivals = defaultdict(list)
         for active in buying:
             if active.progress.cursor < active.job.total:
                 rivals[active.plan.settings.model].append(active.job.controls.priority)
-        walks, moved = [], set()
+        walks, moved = [], {}
         for active in buying:
             if active.progress.orders and active.progress.briefed != active.job.revision:
                 self.dispatch.brief_all(active)
@@ -116,15 +114,9 @@ class Turn:
                 recording.set_aside(self._site.database, active, error)
                 continue
             if before != (active.progress.cursor, active.progress.depth):
-                moved.add(active.job.number)
+                moved[active.job.number] = size
         self._decisions.enter(connection, walks)
         return moved
-
-    @staticmethod
-    def _has_room_to_go_on(active: Active, moved: set[int]) -> bool:
-        progress, job = active.progress, active.job
-        more_rows = job.number in moved and progress.cursor < job.total
-        return active.idle or more_rows or (progress.audits_checked != job.revision and not progress.auditing)
 
     def _writes(self, asleep: set[int]) -> Writes:
         snapshot, decisions, writes = self._snapshot, self._decisions, Writes(self._site.memory.prefix)
@@ -164,3 +156,12 @@ class Turn:
             "SREM", "stopped", [number for number in {*snapshot.progress, *going} if number not in stopped]
         )
         return writes
+
+
+def _can_go_on(active: Active, window: int | None) -> bool:
+    """`window` is given if the job's cursor moved. A turn that changed nothing never asks for another."""
+    progress, job = active.progress, active.job
+    if window is None and not active.finished and not active.audit_ends:
+        return False
+    more_rows = window is not None and progress.cursor < job.total and admission.has_room(active, window)
+    return active.idle or more_rows or (progress.audits_checked != job.revision and not progress.auditing)

@@ -4,32 +4,32 @@ import asyncio
 import heapq
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from earlyvote.models.messages import Brief
 
 
-@dataclass(order=True, slots=True)
+@dataclass(eq=False, slots=True)
 class Ticket:
     rank: tuple[int, int]
-    job: int = field(compare=False)
-    order: str = field(compare=False)
-    prompt_tokens: int = field(compare=False)
-    token_limit: int | None = field(compare=False)
-    samples: int = field(compare=False)
-    granted: asyncio.Future[bool] = field(compare=False)
-    charged: int = field(default=0, compare=False)
+    job: int
+    order: str
+    prompt_tokens: int
+    token_limit: int | None
+    samples: int
+    granted: asyncio.Future[bool]
+    charged: int = 0
     """The tokens that it was charged against the shared limit."""
 
 
 class Backlog:
     def __init__(self, briefs: Mapping[int, Brief]) -> None:
         self._briefs = briefs
-        self._queues: dict[int, list[Ticket]] = {}
+        self._queues: dict[int, list[tuple[tuple[int, int], Ticket]]] = {}
         self._taken: Counter[int] = Counter()
 
     def put(self, ticket: Ticket) -> None:
-        heapq.heappush(self._queues.setdefault(ticket.job, []), ticket)
+        heapq.heappush(self._queues.setdefault(ticket.job, []), (ticket.rank, ticket))
 
     def take(self, most: int) -> list[Ticket]:
         """Each ticket taken counts against its job's concurrency until `release`."""
@@ -38,7 +38,7 @@ class Backlog:
             highest = max(self._briefs[job].priority for job in ready)
             for job in [job for job in ready if self._briefs[job].priority == highest][: most - len(tickets)]:
                 queue = self._queues.pop(job)
-                tickets.append(heapq.heappop(queue))
+                tickets.append(heapq.heappop(queue)[1])
                 self._taken[job] += 1
                 if queue:
                     self._queues[job] = queue
@@ -50,7 +50,7 @@ class Backlog:
             del self._taken[job]
 
     def evict(self, job: int) -> list[Ticket]:
-        return self._queues.pop(job, [])
+        return [ticket for _, ticket in self._queues.pop(job, [])]
 
     def _has_room(self, job: int) -> bool:
         concurrency = self._briefs[job].concurrency

@@ -49,6 +49,8 @@ def sample_rows(
 
 
 def _split(total: int, weights: list[int]) -> list[int]:
+    if len(weights) == 1:
+        return [total]
     whole = sum(weights)
     shares = [total * weight // whole for weight in weights]
     shares[0] += total - sum(shares)

@@ -15,8 +15,8 @@ local requests = math.max(tonumber(found[2] or 0), now)
 local tokens = math.max(tonumber(found[3] or 0), now) + tokens_owed * per_token
 
 local orders, jobs, sizes = {}, {}, {}
-for at = 9, #ARGV, 3 do
-  orders[#orders + 1], jobs[#jobs + 1], sizes[#sizes + 1] = ARGV[at], ARGV[at + 1], tonumber(ARGV[at + 2])
+for order, job, size in ARGV[9]:gmatch('([^ ,]*),(%d+),(%d+)') do
+  orders[#orders + 1], jobs[#jobs + 1], sizes[#sizes + 1] = order, job, tonumber(size)
 end
 local function members(name, values)
   return #values > 0 and redis.call('SMISMEMBER', key(name), (unpack or table.unpack)(values)) or {}

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import aiohttp
+from pydantic_core import to_json
 
 from earlyvote.models.catalog import Model
 from earlyvote.workers.providers.base import (
@@ -23,8 +24,6 @@ from earlyvote.workers.providers.faults import Complaint, classify
 from earlyvote.workers.providers.replies import read_reply
 
 LARGEST_REPLY_BYTES = 64 * 2**20
-
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class RemoteProvider:
@@ -78,7 +77,7 @@ class RemoteProvider:
                 asyncio.timeout(deadline),
                 self._session.post(
                     endpoint.url,
-                    data=_to_json(body).encode(errors="replace"),
+                    data=to_json(body),
                     headers=endpoint.headers,
                     proxy=endpoint.proxy,
                     allow_redirects=False,
