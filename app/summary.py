@@ -16,6 +16,8 @@ _MOST_CONFUSIONS = 10
 _ENOUGH_TO_JUDGE = 20
 _FEW_CHANGES = 0.01
 _LARGE_GAIN = 0.05
+_OF_THE_JOB = ("id", "name", "profile", "profile_version", "created_at")
+_OF_ITS_STATE = ("status", "open", "pause_kind", "pause_cause", "cut_short", "total", "finished")
 
 
 class Spent(BaseModel):
@@ -108,19 +110,8 @@ def summarise(connection: Connection, job: Job, by_label: bool = False) -> Summa
     spent = [Spent(**line._asdict()) for line in ledger.spent(connection, job.number)]
     unfinished = {"cancelled" if job.status == "cancelled" else "pending": job.total - job.finished}
     for_answers = sum(line.samples for line in spent if line.purpose == "answer")
-    copied = (
-        "id",
-        "name",
-        "status",
-        "open",
-        "pause_kind",
-        "pause_cause",
-        "cut_short",
-        "profile",
-        "profile_version",
-    )
     return Summary(
-        **{name: getattr(job, name) for name in (*copied, "created_at", "total", "finished")},
+        **{name: getattr(job, name) for name in (*_OF_THE_JOB, *_OF_ITS_STATE)},
         **settings.model_dump(include={"model", "first", "rule", "n_max"}),
         **totals.model_dump(
             include={"stop_reasons", "answered_by", "reused_samples", "reused_questions", "oldest_reused"}

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from earlyvote import charts
 from earlyvote.review.tuning import Candidate, Tuning
+from earlyvote.words import counted
 
 Measure = Literal["accuracy", "changed_share"]
 TITLES: dict[Measure, str] = {"accuracy": "Accuracy", "changed_share": "Answers changed"}
@@ -39,8 +40,8 @@ def scope(tuning: Tuning) -> str:
     """What was replayed, in one line."""
     cheap = f", with {', '.join(tuning.first_models)} asked first or not" if tuning.first_models else ""
     return (
-        f"{tuning.model}{cheap}: {len(tuning.candidates)} settings replayed on {tuning.questions:,} "
-        f"questions against the full vote of {tuning.reference}. "
+        f"{tuning.model}{cheap}: {len(tuning.candidates)} settings replayed on "
+        f"{counted(tuning.questions, 'question')} against the full vote of {tuning.reference}. "
         f"Cost is counted in {tuning.cost_basis.replace('usd', 'USD')}."
     )
 

@@ -1,6 +1,7 @@
 """Amounts and users' text as a person reads them."""
 
 import re
+import time
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "h"), (120, 60, "min"))
@@ -19,6 +20,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds >= 9.95 else f"{seconds:.1f} s"
 
 
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -26,6 +31,11 @@ def counted(count: int, noun: str) -> str:
 def printable(text: str) -> str:
     """Without the control characters by which text could drive a terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def one_line(text: str, width: int) -> str:
+    line = " ".join(text[: 10 * width].split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"
 
 
 def table(rows: list[list[str]]) -> str:

@@ -1,7 +1,7 @@
 """Rows as they are stored, and the next ones to ask."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import accumulate
 from typing import Any
 
@@ -58,8 +58,7 @@ def between(connection: Connection, job: int, after: int, last: int) -> dict[int
 
     Callers match these to results themselves: without statistics a join is a gamble.
     """
-    found = connection.execute(_BETWEEN, {"job": job, "after": after, "last": last}).all()
-    return {position: unpack_row(id, question, rest) for position, id, question, rest in found}
+    return _by_position(connection.execute(_BETWEEN, {"job": job, "after": after, "last": last}).all())
 
 
 def fitting(connection: Connection, job: int, after: int, last: int, characters: int) -> int:
@@ -72,9 +71,11 @@ def fitting(connection: Connection, job: int, after: int, last: int, characters:
 
 def at(connection: Connection, job: int, positions: Collection[int]) -> dict[int, Row]:
     query = _ASKED.where(questions.c.job == job, among(connection, questions.c.position, positions))
-    return {
-        position: unpack_row(id, question, rest) for position, id, question, rest in connection.execute(query)
-    }
+    return _by_position(connection.execute(query))
+
+
+def _by_position(found: Iterable[Any]) -> dict[int, Row]:
+    return {position: unpack_row(id, question, rest) for position, id, question, rest in found}
 
 
 def unanswered(connection: Connection, job: int, after: int, last: int) -> dict[int, Row]:
@@ -96,7 +97,7 @@ def skip_answered(connection: Connection, job: int, after: int, last: int) -> in
 
 
 def audited(connection: Connection, job: int, after: int, last: int) -> set[int]:
-    return set(connection.scalars(_AUDITED, {"job": job, "after": after, "last": last}))
+    return set(connection.scalars(_AUDITED, {"job": job, "after": after, "last": last}).all())
 
 
 def _answered(connection: Connection, job: int, after: int, last: int) -> set[int]:

@@ -42,11 +42,8 @@ def record(connection: Connection, number: int, finished: Sequence[Finished]) ->
     sampled = {row["position"] for row in picked if row["status"] != "failed" and row["samples"]}
     audits.release(connection, number, sampled, {row["position"] for row in picked} - sampled)
     job.totals.add(_sum_up(list(new.values())))
-    count, last, totals = (
-        job.finished + len(new),
-        job.last_sequence + len(finished),
-        job.totals.model_dump_json(),
-    )
+    count, last = job.finished + len(new), job.last_sequence + len(finished)
+    totals = job.totals.model_dump_json()
     jobs.change(connection, number, totals=totals, finished=count, last_sequence=last)
     return replace(job, totals_json=totals, finished=count, last_sequence=last)
 

@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import PydanticSerializationError, to_json
 
 from earlyvote.voting.errors import InputError
 from earlyvote.voting.prompts import template_columns
@@ -84,6 +93,16 @@ class Settings(Strict):
     def _take_model_class(cls, schema: Any) -> Any:
         return as_json_schema(schema)
 
+    @field_validator("choices", "descriptions", "answer_schema", "vote_fields", "params")
+    @classmethod
+    def _can_be_stored(cls, value: Any, info: ValidationInfo) -> Any:
+        try:
+            to_json(value)
+        except PydanticSerializationError as error:
+            name = (info.field_name or "").removeprefix("answer_")
+            raise InputError(f"{name} must be JSON with valid UTF-8 text. {error}.") from None
+        return value
+
     @model_validator(mode="after")
     def _make_sense(self) -> Self:
         self.stopping_rule()
@@ -158,6 +177,8 @@ def _sentence(fault: Any) -> str:
     name = ".".join(map(str, fault["loc"]))
     if fault["type"] == "missing":
         return f"{name} is required."
+    if fault["type"] == "string_unicode":
+        return f"{name} is not valid UTF-8 text: {fault['input']!r:.80}."
     if fault["type"] == "extra_forbidden":
         return f"There is no setting {name!r}."
     return f"{name}{fault['msg'].removeprefix('Input').removeprefix('String')}, not {fault['input']!r:.80}."
@@ -166,6 +187,5 @@ def _sentence(fault: Any) -> str:
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`base` settings with `changes` on top. Choosing another rule drops the old rule's options."""
     other_rule = changes.get("rule", base.get("rule", "lead")) != base.get("rule", "lead")
-    return {name: value for name, value in base.items() if not (other_rule and name in OPTION_NAMES)} | dict(
-        changes
-    )
+    kept = {name: value for name, value in base.items() if not (other_rule and name in OPTION_NAMES)}
+    return {**kept, **changes}

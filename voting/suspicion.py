@@ -17,10 +17,11 @@ LONG_TEXT = 200
 
 def suspicions(tally: Tally, unsettled: bool, stop_reason: str, identical: bool) -> list[str]:
     unreadable = tally.n - sum(tally.counts.values())
+    ran_out = stop_reason in ("n_max", "decided")
     found = {
         "identical_texts": identical,
         "tie": unsettled and not identical,
         "unreadable": 3 * unreadable > tally.n,
-        "thin_lead": stop_reason in ("n_max", "decided") and tally.second > 0 < tally.top - tally.second <= 2,
+        "thin_lead": ran_out and tally.second > 0 and tally.top - tally.second in (1, 2),
     }
     return [reason for reason, holds in found.items() if holds]

@@ -38,6 +38,5 @@ def take_in(backend: Backend, file: str, flags: Mapping[str, Any]) -> tuple[Subm
     if "model" not in from_profile | values:
         raise InputError("Name the model with --model.")
     name = "standard input" if file == "-" else Path(file).name
-    return actions.prepare(backend, values, profile, name=name, fresh=flags["fresh"], resumable=True), chain(
-        first, rows
-    )
+    wanted = actions.prepare(backend, values, profile, name=name, fresh=flags["fresh"], resumable=True)
+    return wanted, chain(first, rows)

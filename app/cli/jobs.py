@@ -1,5 +1,7 @@
 """The commands that show and control jobs."""
 
+import sys
+import time
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,9 +13,6 @@ if TYPE_CHECKING:
     from earlyvote.models.jobs import Job
 
 _job = click.argument("job_id", metavar="JOB")
-review_out = click.option(
-    "--review-out", metavar="FILE", help="Also write the unsettled and suspicious rows, for people to judge."
-)
 
 
 def open_job(job_id: str) -> tuple["Backend", "Job"]:
@@ -27,7 +26,9 @@ def open_job(job_id: str) -> tuple["Backend", "Job"]:
 
 @click.command("jobs")
 @click.argument("job_id", metavar="[JOB]", required=False)
-@click.option("--limit", type=click.IntRange(1), default=20, metavar="N", help="How many to list.  [20]")
+@click.option(
+    "--limit", type=click.IntRange(1, 100_000), default=20, metavar="N", help="How many to list.  [20]"
+)
 @options.as_json
 def list_jobs(job_id: str | None, limit: int, as_json: bool) -> None:
     """List the newest jobs, or show one job's summary."""
@@ -51,13 +52,13 @@ def list_jobs(job_id: str | None, limit: int, as_json: bool) -> None:
 @click.command()
 @_job
 @options.writing
-@review_out
-@click.option("--wait", is_flag=True, help="Follow the job until it has ended or paused.")
+@options.review_out
+@click.option("--wait", is_flag=True, help="Follow the job until it has ended, or paused (exit status 3).")
 def results(job_id: str, wait: bool, **flags: Any) -> None:
     """Write a job's results, in input order. Unfinished rows are pending."""
     from earlyvote.cli.follow import Follower
     from earlyvote.cli.review_sheet import check_sheet, write_sheet
-    from earlyvote.cli.running import write_results
+    from earlyvote.cli.running import say_paused, write_results
     from earlyvote.files import check_output
 
     out = flags["out"] or "-"
@@ -65,10 +66,12 @@ def results(job_id: str, wait: bool, **flags: Any) -> None:
     check_sheet(flags["review_out"], out)
     backend, job = open_job(job_id)
     if wait:
-        Follower(backend, job).follow(lambda ended: write_results(backend, ended, out, flags))
+        job = Follower(backend, job).follow(lambda ended: write_results(backend, ended, out, flags))
     else:
         write_results(backend, job, out, flags)
     write_sheet(backend.database, job, flags["review_out"])
+    if wait and job.status in ("running", "paused"):
+        sys.exit(say_paused(job, f"To go on: earlyvote resume {job.id}"))
 
 
 @click.command()
@@ -111,8 +114,6 @@ def cancel(job_id: str) -> None:
 @click.option("--older-than", required=True, metavar="AGE", help="Such as 30d or 12h.")
 def purge(older_than: str) -> None:
     """Delete jobs that ended before then, and samples that no other job counts."""
-    import time
-
     from earlyvote.backend import open_backend
     from earlyvote.cli.values import parse_duration
     from earlyvote.models.purge import purge

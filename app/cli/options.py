@@ -1,5 +1,6 @@
 """The flags that several commands share. A flag that is not given is None, so that a profile can set it."""
 
+import getpass
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -25,6 +26,13 @@ def _flag(*names: str, help: str) -> Callable[[F], F]:
 
 def _value(name: str, kind: Any, metavar: str | None, help: str, **more: Any) -> Callable[[F], F]:
     return click.option(*name.split(), type=kind, metavar=metavar, help=help, **more)
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "command line"
 
 
 model = together(
@@ -71,14 +79,16 @@ auditing = together(
 )
 settings = together(model, asking, rule, auditing)
 profile = _value("--profile", str, "NAME", "Start from this profile's settings.")
+concurrency = _value("--concurrency", int, "N", "The most calls in flight.  [found by itself]")
+ignore = _value("--ignore", click.Choice(_CHECKS), None, "Go on past this check's pause.", multiple=True)
 controls = together(
     _value("--budget", float, "USD", "The most that the job may spend."),
     _flag("--cover-all", help="Within the budget, buy every row one sample before any gets a second."),
     _value("--deadline", str, "WHEN", "Cover all rows, and finish by then: 90m, 8h, 07:00 or an ISO time."),
     _value("--priority", int, "N", "Higher goes first, from -100 to 100.  [0]"),
-    _value("--concurrency", int, "N", "The most calls in flight.  [found by itself]"),
+    concurrency,
     _value("--ahead", int, "N", "Keep up to N further samples in flight: sooner, but dearer.  [0]"),
-    _value("--ignore", click.Choice(_CHECKS), None, "Go on past this check's pause.", multiple=True),
+    ignore,
 )
 reading = together(
     _value("--format", str, "NAME", "The input's format, if its extension does not say."),
@@ -104,3 +114,7 @@ writing = together(
     click.option("--explain", is_flag=True, help="Add a winning sample's text to each result."),
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+review_out = click.option(
+    "--review-out", metavar="FILE", help="Also write the unsettled and suspicious rows, for people to judge."
+)
+author = click.option("--author", default=_user_name, metavar="NAME", help="Who says so.  [your user name]")

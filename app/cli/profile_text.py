@@ -3,10 +3,9 @@
 import json
 from typing import Any
 
-from earlyvote.cli.review_text import moment, one_line
 from earlyvote.review.profiles import Profile, differences
 from earlyvote.review.version_record import VersionRecord
-from earlyvote.words import counted, printable, table
+from earlyvote.words import counted, moment, one_line, printable, table
 
 
 def saved_text(profile: Profile) -> str:

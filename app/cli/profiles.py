@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from earlyvote.cli import options
-from earlyvote.cli.review import author
 
 
 @click.group()
@@ -54,7 +53,7 @@ def show(label: str, as_json: bool) -> None:
 @options.settings
 @click.option("--unset", multiple=True, metavar="SETTING", help="Go back to this setting's default.")
 @click.option("--note", metavar="TEXT", help="Why, for the history.")
-@author
+@options.author
 def set_profile(name: str, unset: tuple[str, ...], note: str | None, author: str, **flags: Any) -> None:
     """Make a profile, or its next version. Settings that are not given stay as they were."""
     from earlyvote.backend import open_backend
@@ -95,7 +94,7 @@ def compare(one: str, other: str | None, as_json: bool) -> None:
 @profile.command()
 @click.argument("name")
 @click.argument("version", type=int, required=False)
-@author
+@options.author
 def rollback(name: str, version: int | None, author: str) -> None:
     """Make a new version with an old one's settings: by default, those of the one before."""
     from earlyvote.backend import open_backend

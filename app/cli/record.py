@@ -25,8 +25,8 @@ from earlyvote.cli import options
 @click.option("--profile", metavar="NAME", help="Ask as this profile does; its rule is not used.")
 @options.asking
 @click.option("--budget", type=float, metavar="USD", help="The most that all models together may spend.")
-@click.option("--concurrency", type=int, metavar="N", help="The most calls in flight.  [found by itself]")
-@click.option("--ignore", multiple=True, metavar="CHECK", help="Go on past this check's pause.")
+@options.concurrency
+@options.ignore
 @options.fresh
 @options.reading
 @options.columns

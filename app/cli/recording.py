@@ -13,7 +13,7 @@ from earlyvote.backend import Backend, open_backend
 from earlyvote.cli.follow import Follower
 from earlyvote.cli.intake import take_in
 from earlyvote.cli.running import DONE, PAUSED, SOME_FAILED, exit_status
-from earlyvote.cli.values import FILE_FLAGS
+from earlyvote.cli.values import input_files
 from earlyvote.files import check_output
 from earlyvote.models import ledger
 from earlyvote.models.jobs import Job
@@ -32,7 +32,7 @@ def record_file(file: str, flags: Mapping[str, Any]) -> int:
     backend, models = open_backend(), list(dict.fromkeys(flags["models"]))
     paths = _paths(flags["out"], models)
     for path in paths:
-        check_output(path, [file, *filter(None, map(flags.get, FILE_FLAGS))], format="jsonl")
+        check_output(path, input_files(file, flags), format="jsonl")
     submissions, rows = _submissions(backend, file, models, flags)
     status, left = DONE, flags["budget"]
     for wanted, path in zip(submissions, paths, strict=True):

@@ -1,6 +1,5 @@
 """`earlyvote feedback` and `earlyvote review`."""
 
-import getpass
 from typing import Any
 
 import click
@@ -9,25 +8,18 @@ from earlyvote.cli import options
 from earlyvote.cli.jobs import open_job
 from earlyvote.voting.suspicion import REASONS
 
-
-def _user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "command line"
-
-
-author = click.option("--author", default=_user_name, metavar="NAME", help="Who says so.  [your user name]")
 _question = options.together(
     click.argument("job_id", metavar="JOB"), click.argument("question_id", metavar="ID")
 )
-_verdict = options.together(click.option("--comment", metavar="TEXT", help="Kept with the verdict."), author)
+_verdict = options.together(
+    click.option("--comment", metavar="TEXT", help="Kept with the verdict."), options.author
+)
 
 
 @click.command()
 @click.argument("file")
 @click.option("--job", "job_id", metavar="JOB", help="The job, if FILE has no job column.")
-@author
+@options.author
 @options.reading
 def feedback(file: str, job_id: str | None, author: str, **reading: Any) -> None:
     """Store people's verdicts from a table, such as a filled-in --review-out sheet.

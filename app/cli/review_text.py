@@ -1,23 +1,13 @@
 """The review queue and a question's story, for the terminal."""
 
 import json
-import time
 from collections.abc import Iterator
 from textwrap import indent
 from typing import Any
 
 from earlyvote.review.queue import Page
 from earlyvote.review.story import AuditStory, StageStory, Story
-from earlyvote.words import counted, printable, table
-
-
-def one_line(text: str, width: int) -> str:
-    line = " ".join(text[: 10 * width].split())
-    return line if len(line) <= width else f"{line[: width - 1]}…"
-
-
-def moment(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+from earlyvote.words import counted, moment, one_line, printable, table
 
 
 def queue_text(page: Page, reviewed: bool) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from earlyvote.cli import options
-from earlyvote.cli.jobs import review_out
 
 _file_job = options.together(
     options.profile, options.settings, options.controls, options.fresh, options.reading, options.columns
@@ -16,7 +15,7 @@ _file_job = options.together(
 @click.command()
 @click.argument("file")
 @options.writing
-@review_out
+@options.review_out
 @_file_job
 @click.option("--dry-run", is_flag=True, help="Show the first prompt, new and reused rows, and a cost range.")
 @click.option(

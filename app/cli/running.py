@@ -14,7 +14,7 @@ from earlyvote.cli.follow import Follower, patiently
 from earlyvote.cli.intake import take_in
 from earlyvote.cli.review_sheet import check_sheet, write_sheet
 from earlyvote.cli.summary_text import summary_text
-from earlyvote.cli.values import FILE_FLAGS, given_values
+from earlyvote.cli.values import given_values, input_files
 from earlyvote.files import check_output, is_flat, write_table
 from earlyvote.models import ledger, results
 from earlyvote.models.jobs import Job
@@ -36,7 +36,7 @@ def run_file(file: str, flags: Mapping[str, Any]) -> int:
         raise InputError(
             "--json prints the summary on standard output, so the results need a file: give -o OUT."
         )
-    inputs = [file, *filter(None, map(flags.get, FILE_FLAGS))]
+    inputs = input_files(file, flags)
     if out:
         check_output(out, inputs, format=flags["output_format"])
     check_sheet(flags["review_out"], out, inputs)
@@ -69,10 +69,11 @@ def run_file(file: str, flags: Mapping[str, Any]) -> int:
 
 def _warn_of_a_narrow_budget(backend: Backend, job: Job) -> None:
     settings, model = job.plan.settings, backend.catalog.resolve(job.plan.settings.model)
-    price = model.price(settings.service_tier) if job.controls.budget and not settings.max_tokens else None
-    if price and (dearest := price.cost(0, 0, model.token_limit or 0)) * _ROOMY_SAMPLES > (
-        job.controls.budget or 0
-    ):
+    budget = job.controls.budget
+    if not budget or settings.max_tokens or not (price := model.price(settings.service_tier)):
+        return
+    dearest = price.cost(0, 0, model.token_limit or 0)
+    if dearest * _ROOMY_SAMPLES > budget:
         click.echo(
             f"Each sample reserves {money(dearest)} for the model's maximum of {model.token_limit:,} tokens, "
             "so this budget allows few calls at once. --max-tokens makes the job faster.",
@@ -87,9 +88,11 @@ def write_results(backend: Backend, job: Job, out: str, flags: Mapping[str, Any]
 
 
 def ask_question(question: str, flags: Mapping[str, Any]) -> int:
-    backend = open_backend()
+    if not question.strip():
+        raise InputError("The question is empty.")
     if not flags["model"] and not flags["profile"]:
         raise InputError("Name the model with --model.")
+    backend = open_backend()
     wanted = actions.prepare(
         backend, {"audit": 0, **given_values(flags)}, flags["profile"], name="ask", fresh=True
     )
@@ -133,15 +136,19 @@ def _summary(backend: Backend, job: Job) -> Summary:
         return summarise(connection, job, by_label=True)
 
 
+def say_paused(job: Job, way_on: str) -> int:
+    cause = (job.pause_cause or "It was interrupted").rstrip(".")
+    click.echo(printable(f"\nPaused. {cause}. {way_on}".rstrip()), err=True)
+    return PAUSED
+
+
 def exit_status(backend: Backend, job: Job, max_failed: float, resumable: bool = True) -> int:
     if job.status in ("running", "paused") or job.pause_kind == "cascade":
         also = "" if backend.embedded else f", as does: earlyvote resume {job.id}"
-        way_on = f" The same command goes on from here{also or '.'}" if resumable else ""
+        way_on = f"The same command goes on from here{also or '.'}" if resumable else ""
         if job.pause_kind in get_args(Check):
-            way_on = f" To go on regardless, add --ignore {job.pause_kind}."
-        cause = (job.pause_cause or "It was interrupted").rstrip(".")
-        click.echo(printable(f"\nPaused. {cause}.{way_on}"), err=True)
-        return PAUSED
+            way_on = f"To go on regardless, add --ignore {job.pause_kind}."
+        return say_paused(job, way_on)
     statuses = job.totals.statuses
     failed = statuses.get("failed", 0) + statuses.get("no_answer", 0) + job.total - job.finished
     if statuses.get("failed") and resumable:

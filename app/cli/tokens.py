@@ -35,19 +35,17 @@ def create(name: str, role: "Role") -> None:
 @token.command("list")
 def list_tokens() -> None:
     """List the tokens, without their secrets."""
-    from datetime import datetime
-
     from earlyvote.backend import open_backend
     from earlyvote.models import tokens
-
-    def day(moment: float | None) -> str:
-        return f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M}" if moment else "-"
+    from earlyvote.words import moment, table
 
     with open_backend().database.read() as connection:
         found = tokens.every(connection)
-    lines = [(each.id, each.role, day(each.created_at), day(each.revoked_at), each.name) for each in found]
-    for line in [("ID", "ROLE", "CREATED", "REVOKED", "NAME"), *lines]:
-        click.echo("{:12}  {:8}  {:16}  {:16}  {}".format(*line))
+    rows = [["ID", "ROLE", "CREATED", "REVOKED", "NAME"]]
+    for each in found:
+        revoked = moment(each.revoked_at) if each.revoked_at else "-"
+        rows.append([each.id, each.role, moment(each.created_at), revoked, each.name])
+    click.echo(table(rows))
 
 
 @token.command()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from earlyvote.cli.review import author
+from earlyvote.cli import options
 from earlyvote.voting.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--apply", "apply_to", metavar="PROFILE", help="Save the recommendation as this profile's next version."
 )
-@author
+@options.author
 @click.option(
     "--max-changed",
     default=0.01,
@@ -53,7 +53,7 @@ if TYPE_CHECKING:
 @click.option(
     "--all", "every_setting", is_flag=True, help="List every setting, not only the best at each cost."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@options.as_json
 @click.option(
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a self-contained report."
 )
@@ -86,12 +86,12 @@ def tune(
         raise InputError(f"--html would overwrite the recordings in {html}.")
     if not files and (n_max or model):
         raise InputError("--n-max and --model are for files. Audits keep their own model and full vote.")
-    options = {"max_changed": max_changed, "seed": seed, "prompt_per_sample": prompt_per_sample}
+    replaying = {"max_changed": max_changed, "seed": seed, "prompt_per_sample": prompt_per_sample}
     if files:
-        found, asked_with = _tune_files(files, prices, model, n_max, options)
+        found, asked_with = _tune_files(files, prices, model, n_max, replaying)
     else:
-        found, asked_with = _tune_stored(job_id, profile, prices, options)
-    show(found, as_json=as_json, html=html, every_setting=every_setting)
+        found, asked_with = _tune_stored(job_id, profile, prices, replaying)
+    _show(found, as_json=as_json, html=html, every_setting=every_setting)
     if apply_to:
         from earlyvote.backend import open_backend
         from earlyvote.cli.profile_text import saved_text
@@ -108,18 +108,18 @@ def _tune_files(
     prices: tuple[str, ...],
     model: str | None,
     n_max: int | None,
-    options: dict[str, Any],
+    replaying: dict[str, Any],
 ) -> tuple["Tuning", dict[str, Any]]:
     """The tuning, and what is known of how its questions were asked."""
     from earlyvote.review import tuning
 
-    strong, *cheap = priced_models(load_files(files), prices, model)
+    strong, *cheap = _priced_models(_load_files(files), prices, model)
     named = model or cheap or strong.recordings[0].model
-    return tuning.tune(strong, cheap, reference=n_max, **options), {"model": strong.name} if named else {}
+    return tuning.tune(strong, cheap, reference=n_max, **replaying), {"model": strong.name} if named else {}
 
 
 def _tune_stored(
-    job_id: str | None, profile: str | None, prices: tuple[str, ...], options: dict[str, Any]
+    job_id: str | None, profile: str | None, prices: tuple[str, ...], replaying: dict[str, Any]
 ) -> tuple["Tuning", dict[str, Any]]:
     from earlyvote.backend import open_backend
     from earlyvote.models import jobs
@@ -130,11 +130,11 @@ def _tune_stored(
             stored = evidence.of_job(connection, jobs.find(connection, job_id))
         else:
             stored = evidence.of_profile(connection, profile or "")
-    price_of = {model.name: model.price for model in priced_models(stored.by_model, prices, None)}
-    return stored.tune(price_of.get, **options), stored.asked_with
+    price_of = {model.name: model.price for model in _priced_models(stored.by_model, prices, None)}
+    return stored.tune(price_of.get, **replaying), stored.asked_with
 
 
-def load_files(files: tuple[Path, ...]) -> dict[str, list["Recording"]]:
+def _load_files(files: tuple[Path, ...]) -> dict[str, list["Recording"]]:
     """Each model's recordings. One that names no model takes it from the file name, TASK.MODEL.jsonl.gz."""
     from earlyvote.review.recordings import read_recordings
 
@@ -146,7 +146,7 @@ def load_files(files: tuple[Path, ...]) -> dict[str, list["Recording"]]:
     return by_model
 
 
-def priced_models(
+def _priced_models(
     by_model: dict[str, list["Recording"]], prices: tuple[str, ...], strong: str | None
 ) -> list["ModelRecordings"]:
     """The models with their prices, the strong one first."""
@@ -176,7 +176,7 @@ def priced_models(
     return sorted(models, key=strength, reverse=True)
 
 
-def show(found: "Tuning", *, as_json: bool, html: Path | None, every_setting: bool) -> None:
+def _show(found: "Tuning", *, as_json: bool, html: Path | None, every_setting: bool) -> None:
     from rich.console import Console
 
     from earlyvote.tuning_report import html_report

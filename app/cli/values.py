@@ -13,7 +13,7 @@ from earlyvote.models.rows import split_choices
 from earlyvote.models.settings import Controls, Settings
 from earlyvote.voting.errors import InputError
 
-FILE_FLAGS = ("choices_file", "schema", "system_file", "template_file")
+_FILE_FLAGS = ("schema", "system_file", "template_file")
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _NAMES = {*Settings.model_fields, *Controls.model_fields, "schema"}
 _LABEL_FILES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".xlsx")
@@ -28,17 +28,14 @@ def given_values(flags: Mapping[str, Any]) -> dict[str, Any]:
     for name in ("system", "template"):
         if path := flags.get(f"{name}_file"):
             values[name] = _read(path).strip()
-    listed = values.get("choices", "")
-    if path := flags.get("choices_file") or (
-        listed.lower().endswith(_LABEL_FILES) and "," not in listed and listed
-    ):
+    if path := _labels_file(flags):
         labels = read_choices(path, "utf-8")
         values |= {
             "choices": list(labels),
             "descriptions": {label: text for label, text in labels.items() if text},
         }
     elif "choices" in values:
-        values["choices"] = split_choices(listed)
+        values["choices"] = split_choices(values["choices"])
     if "vote_fields" in values:
         values["vote_fields"] = split_choices(values["vote_fields"])
     if "schema" in values:
@@ -46,6 +43,17 @@ def given_values(flags: Mapping[str, Any]) -> dict[str, Any]:
     if "deadline" in values:
         values["deadline"] = parse_deadline(values["deadline"])
     return values
+
+
+def input_files(file: str, flags: Mapping[str, Any]) -> list[str]:
+    """All that a command reads, which no output may overwrite."""
+    return [file, *filter(None, [*map(flags.get, _FILE_FLAGS), _labels_file(flags)])]
+
+
+def _labels_file(flags: Mapping[str, Any]) -> str | None:
+    listed = flags.get("choices") or ""
+    names_a_file = listed.lower().endswith(_LABEL_FILES) and "," not in listed
+    return flags.get("choices_file") or (listed if names_a_file else None)
 
 
 def parse_duration(text: str) -> float | None:

@@ -67,6 +67,8 @@ def test_a_batch_file_brings_its_ids_messages_and_settings(site, model, run):
         (b"", ("-o", "out.docx"), ("out.docx", ".xlsx")),
         (b"", ("-o", "nowhere/out.csv"), ("nowhere",)),
         (b"", ("-o", "./in.csv"), ("in.csv", "input")),
+        (b"", ("--choices", "a,caf\udce9"), ("choices", "UTF-8")),
+        (b"", ("--system", "caf\udce9"), ("system is not valid UTF-8",)),
     ],
 )
 def test_a_fault_is_named_with_its_cure_and_nothing_is_bought_or_left(site, model, run, ending, flags, said):
@@ -85,3 +87,11 @@ def test_choices_that_would_be_stored_alike_are_refused_on_submission(site, run)
     rows = [{"id": "odd", "question": "Which?", "choices": ["\0", "\ud800"]}]
     assert "Question 'odd'" in run(site.write("in.jsonl", rows), "--model", "m", code=2).err
     assert site.sql("SELECT number FROM jobs") == []
+
+
+@pytest.mark.parametrize("flag", ["--choices", "--choices-file"])
+def test_the_file_of_labels_is_not_overwritten(site, run, flag):
+    labels = site.write("labels.csv", "label\nup\ndown\n")
+    questions = site.write("in.csv", "question\nq => up\n")
+    assert "input" in run(questions, "-o", labels, flag, labels, "--model", "m", code=2).err
+    assert (site.folder / labels).read_text() == "label\nup\ndown\n"

@@ -58,6 +58,15 @@ def test_purge_forgets_a_fresh_start_once_its_prompt_has_no_samples(cluster, mod
     assert (model.samples_sold, model.calls[-1].prompt.endswith("2,2,2")) == (15, True)
 
 
+def test_waiting_for_results_says_why_the_job_paused(site, model):
+    model.script = lambda call: error(401, "Wrong key")
+    job = submit(site, numbered(1))
+    ran = site.cli("results", job, "--wait")
+    assert (ran.code, json.loads(ran.out)["status"]) == (3, "pending")
+    assert "Wrong key" in ran.err
+    assert f"earlyvote resume {job}" in ran.err
+
+
 def test_a_small_job_is_not_stuck_behind_a_large_one_or_another_models_trouble(cluster, model):
     model.delay = 0.05
     model.script = lambda call: (
