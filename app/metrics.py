@@ -30,6 +30,7 @@ ERROR_KINDS = {
     "PassingFault": "unavailable",
     "BadQuestion": "bad_question",
     "CannotContinue": "cannot_continue",
+    "Forbidden": "forbidden",
     "Adapted": "adapted",
 }
 _Labels = tuple[str, ...]

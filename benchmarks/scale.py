@@ -39,9 +39,7 @@ def workers(model):
             site.start_workers(count, "--concurrency", 50)
             rig.succeed(site, site.start_run(rig.write_questions(site, 3_000 * count)))
             ((rates[count],),) = site.sql("SELECT total / (ended_at - started_at) FROM jobs")
-        print(
-            f"{count} x 50 calls: {rates[count]:.0f} a second, {rates[count] / rates[1] / count:.0%} of linear"
-        )
+        print(f"{count} x 50 calls: {rates[count]:.0f}/s, {rates[count] / rates[1] / count:.0%} of linear")
 
 
 def large(model, sizes=(100_000, 1_000_000)):

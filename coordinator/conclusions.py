@@ -7,9 +7,9 @@ from pydantic_core import to_json
 
 from earlyvote.coordinator.active import Active
 from earlyvote.coordinator.state import Walk
-from earlyvote.models.catalog import Price
 from earlyvote.models.ledger import total
 from earlyvote.models.messages import Vote
+from earlyvote.models.prices import Price
 from earlyvote.models.results import Finished
 from earlyvote.voting.outcome import Outcome, conclude, matches
 from earlyvote.voting.suspicion import LONG_TEXT, suspicions

@@ -4,8 +4,8 @@ import time
 from typing import Any
 from zlib import crc32
 
-from earlyvote.models.catalog import Price
 from earlyvote.models.ledger import Charge
+from earlyvote.models.prices import Price
 from earlyvote.voting.reading import Reader
 from earlyvote.voting.text import clean
 from earlyvote.workers.providers.base import Reply

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from earlyvote.readiness import check_url
+from earlyvote.backend import check_url
 from earlyvote.voting.errors import InputError
 from tests.support.services import Postgres, Redis
 from tests.support.site import wait_until
