@@ -24,8 +24,6 @@ from pydantic import (
 from earlyvote.models.prices import Price, list_price, output_limit
 from earlyvote.voting.errors import InputError
 
-__all__ = ["LOCAL_PREFIX", "OPENAI_URL", "RESERVED_PARAMS", "TOKEN_LIMIT_NAMES", "Catalog", "Model", "Price"]
-
 LOCAL_PREFIX = "local:"
 OPENAI_URL = "https://api.openai.com/v1"
 TOKEN_LIMIT_NAMES = ("max_tokens", "max_completion_tokens")

@@ -70,7 +70,6 @@ def _sum_up(finished: list[Finished]) -> Totals:
         ratios=Counter(int(row["vote_ratio"] * 10 + 1e-9) for row in rows),
         stop_reasons=Counter(row["stop_reason"] for row in rows),
         answered_by=Counter(row["answered_by"] for row in rows),
-        tokens=sum(row["input_tokens"] + row["output_tokens"] for row in rows),
         priced=all(each.priced for each in voted),
         cost=sum(each.cost for each in voted),
         cost_single=sum(each.cost_single for each in voted),

@@ -12,7 +12,6 @@ class Totals(BaseModel):
     stop_reasons: dict[str, int] = {}
     answered_by: dict[str, int] = {}
 
-    tokens: int = 0
     priced: bool = True
     """Whether the three costs are in USD. If not, they are in tokens and only their ratios mean anything."""
     cost: float = 0

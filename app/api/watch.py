@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
@@ -15,6 +16,7 @@ from earlyvote.models.tables import jobs
 
 _LOOK_SECONDS = 0.1
 """How long a look waits for the coordinator's word, which may be lost."""
+_TIDY_SECONDS = 60
 CLOSING_SECONDS = 10
 
 
@@ -32,6 +34,7 @@ class Watch:
         self._thread = ThreadPoolExecutor(1, "watch")
         self._waiters: set[_Waiter] = set()
         self._poller: asyncio.Task[None] | None = None
+        self._wanted = asyncio.Event()
         self._closes_at = math.inf
 
     async def wait(self, job: Job, cursor: int, seconds: float | None) -> None:
@@ -40,6 +43,7 @@ class Watch:
             return
         waiter = _Waiter(job.number, cursor, patient=seconds is None)
         self._waiters.add(waiter)
+        self._wanted.set()
         if not self._poller or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
         try:
@@ -54,7 +58,12 @@ class Watch:
         self._closes_at = time.monotonic() + CLOSING_SECONDS
 
     async def _poll(self) -> None:
-        while self._waiters:
+        while True:
+            if not self._waiters:
+                self._wanted.clear()
+                # News that nobody waits for is still taken now and then, or it would pile up.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wanted.wait(), _TIDY_SECONDS)
             await asyncio.wrap_future(self._thread.submit(self._backend.wait_for_news, _LOOK_SECONDS))
             began = time.monotonic()
             await self._release(list(self._waiters))
