@@ -17,6 +17,7 @@ from earlyvote.models.samples import Delivery
 from earlyvote.workers.batcher import Batcher
 
 R = TypeVar("R")
+_AMPLE_DELIVERY = 128
 
 
 class Desk:
@@ -55,7 +56,7 @@ class Desk:
 
     def _delivery_patience(self) -> tuple[int, float]:
         """A call keeps its room until it is stored, so it waits only a small part of its own time."""
-        return self.in_flight // 2, min(0.25, max(0.04, self.usual_call_seconds / 20))
+        return min(self.in_flight // 2, _AMPLE_DELIVERY), min(0.25, max(0.04, self.usual_call_seconds / 20))
 
     def _report_patience(self) -> tuple[int, float]:
         """A busy worker has other orders to fill meanwhile, and a large turn costs hardly more than a small
