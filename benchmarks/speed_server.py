@@ -43,12 +43,13 @@ NUMBER = re.compile(r"(Hard )?[Qq]uestion (\d+)")
 class Books:
     def __init__(self):
         self.dealt = Counter()
-        self.calls = self.samples = self.in_flight = 0
+        self.calls = self.samples = 0
         self.spans = []
         self.occupancy = []
 
 
 books = Books()
+in_flight = 0
 
 
 def answer(question, slot, hard):
@@ -59,7 +60,7 @@ def answer(question, slot, hard):
 
 
 async def handle(request):
-    global books
+    global books, in_flight
     if request.path == "/books":
         found, books = books, Books()
         return web.json_response({name: value for name, value in vars(found).items() if name != "dealt"})
@@ -72,11 +73,11 @@ async def handle(request):
     question, n = int(found[2]) if found else random.getrandbits(30), body.get("n", 1) if mode == "n" else 1
     first = body.get("seed", mine.dealt[question])
     mine.dealt[question] += n
-    mine.calls, mine.samples, mine.in_flight = mine.calls + 1, mine.samples + n, mine.in_flight + 1
+    mine.calls, mine.samples, in_flight = mine.calls + 1, mine.samples + n, in_flight + 1
     if float(seconds):
         times = [random.lognormvariate(0, float(spread)) for _ in range(n)]
         await asyncio.sleep(float(seconds) * max(times))
-    mine.in_flight -= 1
+    in_flight -= 1
     texts = [answer(question, first + index, found and found[1]) for index in range(n)]
     if len(mine.spans) < 20_000:
         mine.spans.append((question, began, time.time()))
@@ -96,7 +97,7 @@ async def serve(host):
     print(runner.addresses[0][1], flush=True)
     while True:
         await asyncio.sleep(0.25)
-        books.occupancy.append(books.in_flight)
+        books.occupancy.append(in_flight)
 
 
 if __name__ == "__main__":
