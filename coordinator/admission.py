@@ -52,7 +52,7 @@ def next_questions(connection: Connection, active: Active, window: int) -> list[
 def next_audits(connection: Connection, active: Active, window: int) -> list[Walk]:
     job, progress = active.job, active.progress
     room = max(1, window // 4) - len(progress.auditing)
-    rows_come_first = active.job.controls.covers_all and job.finished < job.total
+    rows_come_first = job.controls.covers_all and job.finished < job.total
     if progress.audits_checked == job.revision or room < 1 or rows_come_first:
         return []
     ready = audits.ready(connection, job.number, [*progress.auditing, *active.audit_ends], room)
@@ -82,12 +82,7 @@ def _begin_pass(active: Active, window: int) -> None:
 
 def _last_allowed(connection: Connection, active: Active) -> int:
     job, progress = active.job, active.progress
-    if (
-        not job.warm_up
-        or progress.warmed_up
-        or active.job.controls.covers_all
-        or "cascade" in job.controls.ignore
-    ):
+    if not job.warm_up or progress.warmed_up or job.controls.covers_all or "cascade" in job.controls.ignore:
         return job.total
     if unfinished := audits.first_unfinished(connection, job.number, ["warmup"]):
         return min(job.total, unfinished + _AHEAD_OF_WARM_UP)

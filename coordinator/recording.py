@@ -26,12 +26,7 @@ def halt(database: Database, active: Active, why: Halt) -> None:
     if why.revision != job.revision or not job.may_buy:
         return None
     # Once every row has had a sample, an empty purse ends the job rather than pausing it.
-    if (
-        why.kind == "budget"
-        and job.status == "running"
-        and active.job.controls.covers_all
-        and active.progress.depth
-    ):
+    if why.kind == "budget" and job.status == "running" and job.controls.covers_all and active.progress.depth:
         return cut_short(database, active, "budget")
     return pause(database, active, why.kind, why.cause)
 
@@ -68,7 +63,7 @@ def record(database: Database, everyone: list[Active]) -> set[int]:
     due = [active for active in everyone if _has_news(active)]
     if not due:
         return set()
-    before = [replace(active.job) for active in due]
+    before = [active.job for active in due]
     try:
         with database.write() as connection:
             return {active.job.number for active in due if _record(connection, active)}
@@ -76,7 +71,8 @@ def record(database: Database, everyone: list[Active]) -> set[int]:
         if is_away(error):
             raise
         for active, job in zip(due, before, strict=True):
-            active.job = job
+            # A copy, without the cached totals that the failed try added to.
+            active.job = replace(job)
         if len(due) > 1:
             return {number for active in due for number in record(database, [active])}
         set_aside(database, due[0], error)
